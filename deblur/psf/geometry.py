@@ -1,0 +1,38 @@
+"""Measuring, moving and trimming a kernel about its centre, `n // 2`."""
+
+import numpy as np
+
+
+def profiles(kernel: np.ndarray) -> list[np.ndarray]:
+    """The kernel summed onto each of its axes."""
+    axes = range(kernel.ndim)
+    return [kernel.sum(tuple(other for other in axes if other != axis)) for axis in axes]
+
+
+def centroid(kernel: np.ndarray) -> np.ndarray:
+    """The centre of mass, as an offset from the centre."""
+    return np.array([line @ np.arange(line.size) / line.sum() - line.size // 2 for line in profiles(kernel)])
+
+
+def spread(kernel: np.ndarray) -> float:
+    """The root mean square distance of the light from its centre of mass."""
+    variances = [np.cov(np.arange(line.size), aweights=line, ddof=0) for line in profiles(kernel)]
+    return float(np.sqrt(np.sum(variances)))
+
+
+def trim(kernel: np.ndarray) -> np.ndarray:
+    """Cut off as much of the empty margins as leaves the centre on the same sample."""
+    window = []
+    for line in profiles(kernel != 0):
+        centre = line.size // 2
+        reach = abs(np.flatnonzero(line) - centre).max()
+        window.append(slice(centre - reach, centre + reach + 1))
+    return np.ascontiguousarray(kernel[tuple(window)])
+
+
+def rim(array: np.ndarray, depth: int = 0) -> np.ndarray:
+    """The samples that lie `depth` steps in from the array's faces."""
+    inner = array[tuple(slice(depth, n - depth) for n in array.shape)]
+    outside = np.ones(inner.shape, bool)
+    outside[(slice(1, -1),) * inner.ndim] = False
+    return inner[outside]

@@ -1,0 +1,83 @@
+"""Specs: a model's name and arguments as one string, such as `motion:15,30`."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..errors import DeblurError, unknown
+from .microscope import confocal, widefield
+from .models import airy, box, disk, gaussian, moffat, motion, shake
+
+_MODELS: dict[str, tuple[Callable[..., np.ndarray], str, str]] = {
+    "gaussian": (gaussian, "SIGMA", "or SY,SX[,angle=A] for an ellipse, or SZ,SY,SX"),
+    "box": (box, "SIZE", "or one size for each axis"),
+    "disk": (disk, "RADIUS", "a lens out of focus"),
+    "motion": (motion, "LENGTH[,ANGLE]", "degrees anticlockwise from horizontal"),
+    "airy": (airy, "RADIUS", "of the first dark ring"),
+    "moffat": (moffat, "FWHM[,BETA]", "a star through the atmosphere"),
+    "shake": (shake, "SIZE[,SEED]", "random camera shake"),
+    "widefield": (widefield, "NA,WAVELENGTH,INDEX,PIXEL,STEP[,DEPTH]", "3-D; nm, then µm"),
+    "confocal": (confocal, "NA,WAVELENGTH,INDEX,PIXEL,STEP[,PINHOLE,EXCITATION]", "3-D"),
+}
+_SPELLINGS = {"disc": "disk", "gauss": "gaussian"}
+_PER_AXIS = {"gaussian", "box"}
+_SPEC = re.compile(r"([a-z]{2,}) ?(?::(.*)|\((.*)\)|[ =]([-+\d., ]*))?")
+
+SPECS = "\n".join(f"{f'{name}:{usage}':<22}  {note}" for name, (_, usage, note) in _MODELS.items())
+
+
+def is_spec(text: str) -> bool:
+    """Whether the text has the form of a spec, right or wrong, rather than that of a file name."""
+    return _match(text) is not None
+
+
+def build(text: str) -> tuple[np.ndarray, tuple[float, ...] | None]:
+    """The kernel that a spec names, and its voxel size if it has one."""
+    match = _match(text)
+    if match is None:
+        raise DeblurError(f"{text!r} is not a PSF spec: write it like 'gaussian:2'")
+    name = _SPELLINGS.get(match[1], match[1])
+    if name not in _MODELS:
+        raise unknown("PSF", name, _MODELS)
+    model, usage, _ = _MODELS[name]
+    signature = inspect.signature(model)
+    try:
+        values, named = _arguments(match[2] or match[3] or match[4] or "")
+        if name in _PER_AXIS and len(values) > 1:
+            values = [tuple(values)]
+        arguments = signature.bind(*values, **named).arguments
+    except (TypeError, ValueError) as cause:
+        raise DeblurError(f"cannot read the PSF spec {text!r} ({cause}): write {name}:{usage}") from None
+    kernel = model(**arguments)
+    if "pixel" not in arguments:
+        return kernel, None
+    return kernel, (arguments["step"], arguments["pixel"], arguments["pixel"])
+
+
+def _match(text: str) -> re.Match[str] | None:
+    return _SPEC.fullmatch(" ".join(text.lower().split()))
+
+
+def _arguments(text: str) -> tuple[list[Any], dict[str, float]]:
+    """Positional and name=value numbers, parted by commas, semicolons or spaces."""
+    values: list[Any] = []
+    named: dict[str, float] = {}
+    text = re.sub(" ?= ?", "=", text).strip(" ,;")
+    for item in re.split(" ?[,;] ?| ", text) if text else []:
+        key, _, digits = item.rpartition("=")
+        try:
+            value = float(digits)
+        except ValueError:
+            raise ValueError(f"{digits!r} is not a number") from None
+        if key in named:
+            raise ValueError(f"{key} is given twice")
+        if key:
+            named[key] = value
+        elif named:
+            raise ValueError(f"{digits} has no name but follows a named value")
+        else:
+            values.append(value)
+    return values, named
