@@ -54,9 +54,10 @@ def confocal(
     heights, radii = z.ravel() * step, lens.radii(1.5 * reach)
     hole = max(pinhole * lens.lateral, radii[1])
     # The arc of each ring of emitted light that falls in a pinhole whose centre is each radius away.
-    rings = lens.radii(1.5 * reach + hole)[:, None] + radii[1] / 2
+    rings = lens.radii(1.5 * reach + 2 * hole)[:, None] + radii[1] / 2
     cosines = (rings**2 + radii**2 - hole**2) / (2 * rings * radii.clip(1e-12))
-    detected = lens.intensity(heights, rings.ravel()) @ (rings * np.arccos(cosines.clip(-1, 1)))
+    arcs = rings * np.arccos(cosines.clip(-1, 1))
+    detected = lens.intensity(heights, rings.ravel()) @ (arcs / arcs.sum(0))
     return _revolve(laser.intensity(heights, radii) * detected, radii / pixel, y[0], x[0], 1)
 
 

@@ -71,8 +71,11 @@ def motion(length: float, angle: float = 0.0) -> np.ndarray:
     """
     length = _size(length, "length")
     cos, sin = _direction(angle)
-    y, x = offsets(abs(part) * length / 2 + 1 for part in (sin, cos))
-    return trim(_unit(_covered(x * cos - y * sin, length) * _covered(x * sin + y * cos, 1)))
+    y, x = offsets(abs(part) * length / 2 + 2 for part in (sin, cos))
+    # As in Wu's line drawing, each step along the longer axis shares equal light between two pixels.
+    longer = max(abs(cos), abs(sin))
+    along, across = (x * cos - y * sin) * longer, (x * sin + y * cos) / longer
+    return trim(_unit(_covered(along, length * longer) * _covered(across.round(12), 1)))
 
 
 def airy(radius: float) -> np.ndarray:

@@ -85,7 +85,7 @@ def _warnings(kernel: np.ndarray) -> tuple[str, ...]:
         warnings.append(f"The PSF sits on a pedestal that holds {share:.0%} of its light. {cure}")
     core = (kernel - floor - 0.05 * (kernel.max() - floor)).clip(0)
     distance = float(np.linalg.norm(centroid(core)))
-    if distance > max(1.5, spread(core)):
+    if distance > 1.5 * max(1, spread(core)):
         warnings.append(f"The PSF is {distance:.1f} pixels off centre, so the result shifts as far. {cure}")
     return tuple(warnings)
 
