@@ -49,9 +49,10 @@ class IncrementalRegressor(RegressorMixin, BaseEstimator):
     fit_intercept : bool
         Whether to centre `y` and, for the linear kernel, `X`.
     validation_fraction : float
-        The share of the samples that ``stop="holdout"`` holds out.
+        The share of the samples that ``stop="holdout"`` holds out. While that is under 1000
+        samples, other shares are held out in turn and their errors pooled.
     max_epochs : int
-        Where the search of "holdout" and "balancing" ends. A choice near it gives a ``ConvergenceWarning``.
+        Where the search of "holdout" and "balancing" ends. Reaching it gives a ``ConvergenceWarning``.
     random_state : int, RandomState or None
         Sets the held-out samples and the noise that "balancing" probes with.
 
@@ -117,8 +118,7 @@ class IncrementalRegressor(RegressorMixin, BaseEstimator):
         values = values.astype(np.float64)
         level = _mean(values) if self.fit_intercept else 0.0
         centre = _mean(rows) if self.fit_intercept else np.zeros(rows.shape[1])
-        design = self._gram(rows, rows) if dual else rows - centre
-        passes = Passes(np.require(design, requirements=["C", "W"]), dual, float(self.step))
+        passes = Passes(self._gram(rows, rows) if dual else rows - centre, dual, float(self.step))
         self.n_iter_, reason = self._choose(passes, values - level)
         self.stop_reason_ = f"Stopped at epoch {self.n_iter_}: {reason}."
 
@@ -170,12 +170,13 @@ class IncrementalRegressor(RegressorMixin, BaseEstimator):
 
         rng, cap = check_random_state(self.random_state), int(self.max_epochs)
         if self.stop == "holdout":
-            epochs, settled = hold_out(passes, y, cap, self.validation_fraction, rng)
+            choices = hold_out(passes, y, cap, self.validation_fraction, rng)
         else:
-            epochs, settled = balancing(passes, y, cap, rng)
+            choices = balancing(passes, y, cap, rng)
+        epochs, settled = passes.settle(choices)
         if settled:
             return epochs, _STOPS[self.stop]
-        reason = "the fit was still improving near max_epochs"
+        reason = "max_epochs ended the search early"
         cure = "scale the features, or raise step or max_epochs"
         warnings.warn(f"Stopped at epoch {epochs}, but {reason}: {cure}.", ConvergenceWarning, stacklevel=3)
         return epochs, reason
