@@ -1,0 +1,150 @@
+"""Arrays that stay on disk, and are read or written one region at a time.
+
+They hold a path and a layout, and no open file or mapping. So they can be pickled, threads can share
+them, and resident memory does not grow with the file.
+"""
+
+import errno
+import itertools
+import math
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import limits
+from .faults import cut_off, reading
+
+Region = tuple[slice, ...]
+_SHORT = 256  # bytes that are cheaper to read than to skip
+
+
+class Sink(Protocol):
+    """Takes the pixels of a new file, as `sink[region] = block`."""
+
+    def __setitem__(self, key: Any, block: Any, /) -> None: ...
+
+
+class LazyArray(ABC):
+    """Pixels in a file. Index it with one slice for each axis."""
+
+    def __init__(self, path: Path, shape: Sequence[int], dtype: DTypeLike) -> None:
+        self.path = path.absolute()
+        self.shape = tuple(map(int, shape))
+        self.ndim = len(self.shape)
+        self.dtype = np.dtype(dtype).newbyteorder("=")
+        self.nbytes = math.prod(self.shape) * self.dtype.itemsize
+        limits.check_piecewise(self.shape)
+
+    @abstractmethod
+    def read(self, region: Region) -> np.ndarray:
+        """The pixels of a region that is not empty, with every start and stop in range."""
+
+    def load(self) -> np.ndarray:
+        """All of the pixels."""
+        limits.check_in_memory(self.shape, self.dtype)
+        return self.read(self.region(()))
+
+    def region(self, key: slice | Region) -> Region:
+        """`key` with every axis, start and stop filled in."""
+        key = key if isinstance(key, tuple) else (key,)
+        if len(key) > self.ndim or not all(isinstance(s, slice) and s.step in (None, 1) for s in key):
+            raise IndexError("pixels on disk take one slice of step 1 for each axis")
+        key += (slice(None),) * (self.ndim - len(key))
+        bounds = (s.indices(size) for s, size in zip(key, self.shape, strict=True))
+        return tuple(slice(start, max(start, stop)) for start, stop, _ in bounds)
+
+    def __getitem__(self, key: slice | Region) -> np.ndarray:
+        region = self.region(key)
+        with reading(self.path):
+            return self.read(region) if all(extent(region)) else np.empty(extent(region), self.dtype)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        with reading(self.path):
+            return np.asarray(self.load(), dtype)
+
+
+def extent(region: Region) -> tuple[int, ...]:
+    return tuple(s.stop - s.start for s in region)
+
+
+def indices(region: Region) -> Iterator[tuple[int, ...]]:
+    """Every index in a region, in C order."""
+    return itertools.product(*(range(s.start, s.stop) for s in region))
+
+
+class RawArray(LazyArray):
+    """Uncompressed values in C order, from `offset` bytes into a file. It is a `Sink` too."""
+
+    def __init__(self, path: Path, offset: int, shape: Sequence[int], stored: DTypeLike) -> None:
+        super().__init__(path, shape, stored)
+        self.offset, self.stored = offset, np.dtype(stored)
+        if offset + self.nbytes > path.stat().st_size:
+            raise cut_off()
+
+    def _runs(self, region: Region) -> tuple[list[int], tuple[int, ...], Region]:
+        """Cover a region with unbroken runs: their offsets, their joint shape, and the region within it."""
+        strides = [self.stored.itemsize * math.prod(self.shape[k + 1 :]) for k in range(self.ndim)]
+        size = extent(region)
+        k = next(k for k in range(self.ndim) if strides[k] <= _SHORT or size[k + 1 :] == self.shape[k + 1 :])
+        starts = np.array(self.offset + region[k].start * strides[k], np.int64)
+        for s, stride in zip(region[:k], strides, strict=False):
+            starts = np.add.outer(starts, np.arange(s.start, s.stop, dtype=np.int64) * stride)
+        inner = (slice(None),) * (k + 1) + region[k + 1 :]
+        return starts.ravel().tolist(), size[: k + 1] + self.shape[k + 1 :], inner
+
+    def _fetch(self, starts: list[int], shape: tuple[int, ...]) -> np.ndarray:
+        block = np.empty(shape, self.stored)
+        with self.path.open("rb") as file:
+            for start, run in zip(starts, block.reshape(len(starts), -1).view(np.uint8), strict=True):
+                file.seek(start)
+                if file.readinto(run.data) < run.size:
+                    raise cut_off()
+        return block
+
+    def read(self, region: Region) -> np.ndarray:
+        starts, shape, inner = self._runs(region)
+        return np.ascontiguousarray(self._fetch(starts, shape)[inner], self.dtype)
+
+    def __setitem__(self, key: slice | Region, block: np.ndarray) -> None:
+        region = self.region(key)
+        if not all(extent(region)):
+            return
+        starts, shape, inner = self._runs(region)
+        runs = np.empty(shape, self.stored) if shape == extent(region) else self._fetch(starts, shape)
+        runs[inner] = block
+        with self.path.open("rb+") as file:
+            for start, run in zip(starts, runs.reshape(len(starts), -1).view(np.uint8), strict=True):
+                file.seek(start)
+                file.write(run.data)
+
+
+def check_space(path: Path, size: int) -> None:
+    """Fail now, and not after the work, if the disk has no room for `size` bytes."""
+    usage = shutil.disk_usage(path)
+    if usage.total and size > usage.free:  # Some network file systems report no size at all.
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+
+class _Rearranged(LazyArray):
+    def __init__(self, base: LazyArray, order: Sequence[int], flips: Sequence[int]) -> None:
+        super().__init__(base.path, [base.shape[axis] for axis in order], base.dtype)
+        self.base, self.order, self.flips = base, list(order), flips
+
+    def read(self, region: Region) -> np.ndarray:
+        stored = [region[self.order.index(axis)] for axis in range(self.ndim)]
+        for axis in self.flips:
+            size = self.base.shape[axis]
+            stored[axis] = slice(size - stored[axis].stop, size - stored[axis].start)
+        return rearranged(self.base.read(tuple(stored)), self.order, self.flips)
+
+
+def rearranged(pixels: Any, order: Sequence[int], flips: Sequence[int] = ()) -> Any:
+    """Pixels, on disk or in memory, reversed along the axes `flips` and then transposed to `order`."""
+    if isinstance(pixels, LazyArray):
+        return _Rearranged(pixels, order, flips)
+    return np.ascontiguousarray(np.flip(pixels, tuple(flips)).transpose(order))

@@ -1,0 +1,120 @@
+"""EXIF, XMP and colour profiles, which several formats carry in the same form."""
+
+import re
+import struct
+from contextlib import suppress
+from typing import Any
+
+from . import curves
+from .lazy import rearranged
+from .picture import Picture
+
+EXIF_PREFIX = b"Exif\0\0"
+ORIENTATION, EXIF_IFD, GPS_IFD = 0x0112, 0x8769, 0x8825
+_MAKE, _MODEL, _COLOUR_SPACE, _WIDTH, _HEIGHT, _INTEROP_IFD = 0x010F, 0x0110, 0xA001, 0xA002, 0xA003, 0xA005
+_MAKER_NOTE = 0x927C
+_ADOBE_RGB_CHROMATICITIES = (0.3127, 0.3290, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06)
+# The stored axes that each orientation reverses. From 5 up, Y and X are then swapped.
+_REVERSED = {2: "X", 3: "YX", 4: "Y", 5: "", 6: "Y", 7: "YX", 8: "X"}
+_XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation(?:=["']|>))(\d)""")
+DAMAGED_EXIF = (SyntaxError, ValueError, KeyError, TypeError, OSError, struct.error)
+
+
+def upright(picture: Picture, orientation: object) -> Picture:
+    """`picture` turned as an EXIF or TIFF orientation asks, with tags that no longer ask for it."""
+    pixels, axes, metadata = picture.pixels, picture.axes, dict(picture.metadata)
+    if isinstance(orientation, int) and orientation in _REVERSED:
+        order, y = list(range(len(axes))), axes.index("Y")
+        if orientation >= 5:
+            order[y : y + 2] = y + 1, y
+            if "dpi" in metadata:
+                metadata["dpi"] = metadata["dpi"][::-1]
+            if "spacing" in metadata:
+                metadata["spacing"] = {{"X": "Y", "Y": "X"}.get(a, a): s for a, s in picture.spacing.items()}
+        pixels = rearranged(pixels, order, [axes.index(axis) for axis in _REVERSED[orientation]])
+    if "xmp" in metadata:
+        metadata["xmp"] = _XMP_ORIENTATION.sub(rb"\g<1>1", metadata["xmp"])
+    turned = Picture(pixels, axes, metadata)
+    if "exif" in metadata:
+        metadata["exif"] = exif_for(turned)
+    return turned
+
+
+def parse(exif: bytes) -> Any:
+    """EXIF as Pillow's mapping from tag to value."""
+    from PIL import Image
+
+    tags = Image.Exif()
+    tags.load(exif)
+    return tags
+
+
+def directories(exif: Any) -> dict[int, dict[int, Any]]:
+    """The photographic and GPS directories of parsed EXIF, less what points to places in the old file."""
+    stale = (_INTEROP_IFD, _MAKER_NOTE)
+    found = {link: exif.get_ifd(link) for link in (EXIF_IFD, GPS_IFD)}
+    return {link: {k: v for k, v in tags.items() if k not in stale} for link, tags in found.items() if tags}
+
+
+def orientation(exif: bytes) -> object:
+    """The orientation that EXIF asks for, if any."""
+    with suppress(*DAMAGED_EXIF):
+        return parse(exif).get(ORIENTATION) if exif else None
+    return None
+
+
+def xmp_orientation(xmp: bytes) -> int | None:
+    match = _XMP_ORIENTATION.search(xmp)
+    return int(match[2]) if match else None
+
+
+def exif_encoding(exif: bytes, *, camera_implies_srgb: bool = True) -> dict[str, Any]:
+    """The metadata entries for the colour space that EXIF states or, by naming a camera, implies."""
+    with suppress(*DAMAGED_EXIF):
+        tags = parse(exif)
+        photo = tags.get_ifd(EXIF_IFD)
+        space = photo.get(_COLOUR_SPACE)
+        if space != 1 and _INTEROP_IFD in photo and tags.get_ifd(_INTEROP_IFD).get(1) == "R03":
+            return {"transfer": "adobe-rgb", "chromaticities": _ADOBE_RGB_CHROMATICITIES}
+        if space == 1 or (camera_implies_srgb and (_MAKE in tags or _MODEL in tags)):
+            return {"transfer": "srgb"}
+    return {}
+
+
+def exif_for(picture: Picture) -> bytes:
+    """The picture's EXIF, saying "upright" and the present size, with the stale thumbnail unlinked.
+
+    The bytes are patched where they lie, because maker notes hold offsets that a rewrite would break.
+    """
+    exif = bytearray(picture.metadata.get("exif", b"").removeprefix(EXIF_PREFIX))
+    order = "<" if exif.startswith(b"II") else ">"
+    size = dict(zip(picture.axes, picture.pixels.shape, strict=True))
+
+    def patch(directory: int, values: dict[int, int]) -> int:
+        end = directory + 2 + 12 * struct.unpack_from(order + "H", exif, directory)[0]
+        for entry in range(directory + 2, end, 12):
+            tag, kind, _, value = struct.unpack_from(order + "HHII", exif, entry)
+            if tag in values:
+                struct.pack_into(order + ("H" if kind == 3 else "I"), exif, entry + 8, values[tag])
+            elif tag == EXIF_IFD and ORIENTATION in values:
+                with suppress(struct.error):
+                    patch(value, {_WIDTH: size["X"], _HEIGHT: size["Y"]})
+        return end
+
+    with suppress(struct.error):
+        link = patch(struct.unpack_from(order + "I", exif, 4)[0], {ORIENTATION: 1})
+        struct.pack_into("I", exif, link, 0)
+    return bytes(exif)
+
+
+def profile_for(picture: Picture, *, must_match: bool = False) -> bytes | None:
+    """The picture's ICC profile or, if it is encoded and has none, one that says how.
+
+    With `must_match`, a grey profile on colour pixels, or the reverse, is replaced too.
+    """
+    grey = picture.samples - picture.has_alpha < 3
+    profile = picture.metadata.get("icc")
+    if profile and not (must_match and profile[16:20] != (b"GRAY" if grey else b"RGB ")):
+        return profile
+    curve = picture.curve
+    return curves.make_profile(curve, grey, picture.metadata.get("chromaticities")) if curve else None

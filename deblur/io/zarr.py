@@ -1,0 +1,106 @@
+"""Zarr: a plain array, or the full-resolution level of an OME-Zarr image."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import DeblurError
+from . import limits
+from .faults import optional
+from .lazy import LazyArray, Region, Sink, rearranged
+from .picture import Picture, guess_axes, micrometres, present
+
+_CHUNK = 512
+# Metadata that travels in the attribute "deblur": as JSON, and as base 64.
+_PLAIN = ("spacing", "channels", "interval", "dpi", "transfer", "chromaticities", "bits")
+_PLAIN_FLAGS = ("alpha", "cmyk", "premultiplied")
+_BINARY = ("icc", "exif", "xmp")
+
+
+class _Chunks(LazyArray):
+    def __init__(self, path: Path, array: Any) -> None:
+        super().__init__(path, array.shape, array.dtype)
+        limits.check_in_memory(array.chunks, array.dtype)
+        self.array = array
+
+    def read(self, region: Region) -> np.ndarray:
+        return np.asarray(self.array[region], self.dtype)
+
+
+def read(path: Path) -> Picture:
+    zarr = optional("zarr", "dask")
+    node = zarr.open(path.absolute(), mode="r")
+    attributes = dict(node.attrs)
+    ours = attributes.pop("deblur", {})
+    metadata = {key: ours[key] for key in _PLAIN + _PLAIN_FLAGS if key in ours}
+    metadata |= {key: base64.b64decode(ours[key]) for key in _BINARY if key in ours}
+    metadata["zarr_format"] = node.metadata.zarr_format
+    if isinstance(node, zarr.Array):
+        array = node
+        names = getattr(node.metadata, "dimension_names", None) or attributes.get("_ARRAY_DIMENSIONS", ())
+    else:
+        ome = attributes.get("ome", attributes)
+        if len(ome.get("multiscales", ())) != 1:
+            raise DeblurError("it is a Zarr group, not one image; name the folder of an array inside it")
+        scales = ome["multiscales"][0]
+        del scales["datasets"][1:]  # The coarser levels are not written again.
+        array = node[scales["datasets"][0]["path"]]
+        names = [axis if isinstance(axis, str) else axis["name"] for axis in scales.get("axes", "tczyx")]
+        labels = [channel.get("label", "") for channel in ome.get("omero", {}).get("channels", ())]
+        metadata |= present(ome_zarr=True, spacing=_spacing(scales), channels=any(labels) and labels)
+    metadata |= present(zarr_attributes=attributes)
+    pixels: Any = _Chunks(path, array)
+    axes = "".join(_letter(str(name)) for name in names)
+    if len(axes) != array.ndim or axes.count("Y") != 1 or axes.count("X") != 1:
+        axes = guess_axes(array.shape)
+    order = sorted(range(len(axes)), key=lambda axis: "YXS".find(axes[axis]))
+    if order != sorted(order):
+        pixels, axes = rearranged(pixels, order), "".join(axes[axis] for axis in order)
+        metadata.pop("ome_zarr", None)
+    return Picture(pixels, axes, metadata)
+
+
+def _letter(name: str) -> str:
+    return name[0].upper() if name.lower() in (*"tzcyxs", "time", "channel") else "Q"
+
+
+def _spacing(scales: dict[str, Any]) -> dict[str, float]:
+    steps = scales["datasets"][0].get("coordinateTransformations", []) + scales.get(
+        "coordinateTransformations", []
+    )
+    factors = [step["scale"] for step in steps if "scale" in step]
+    if not factors:
+        return {}
+    sizes = zip(scales["axes"], np.prod(factors, axis=0).tolist(), strict=True)
+    return present(**{_letter(axis["name"]): micrometres(size, axis.get("unit")) for axis, size in sizes})
+
+
+@contextmanager
+def create(path: Path, plan: Picture) -> Iterator[Sink]:
+    zarr = optional("zarr", "dask")
+    metadata, shape = plan.metadata, plan.pixels.shape
+    ours = {key: metadata[key] for key in _PLAIN + _PLAIN_FLAGS if key in metadata}
+    ours |= {key: base64.b64encode(metadata[key]).decode() for key in _BINARY if key in metadata}
+    attributes = metadata.get("zarr_attributes", {}) | present(deblur=ours)
+    version = metadata.get("zarr_format", 3)
+    names = [f"q{i}" if axis == "Q" else axis.lower() for i, axis in enumerate(plan.axes)]
+    name = None
+    if metadata.get("ome_zarr"):
+        zarr.create_group(path, zarr_format=version, attributes=attributes)
+        name, attributes = attributes.get("ome", attributes)["multiscales"][0]["datasets"][0]["path"], {}
+    yield zarr.create_array(
+        path,
+        name=name,
+        shape=shape,
+        dtype=plan.pixels.dtype,
+        chunks=tuple(min(n, _CHUNK) if a in "YXS" else 1 for a, n in zip(plan.axes, shape, strict=True)),
+        fill_value=0,
+        zarr_format=version,
+        attributes=attributes | ({"_ARRAY_DIMENSIONS": names} if version == 2 else {}),
+        dimension_names=None if version == 2 else names,
+        chunk_key_encoding={"name": "v2", "separator": "/"} if name and version == 2 else None,
+    )
