@@ -52,6 +52,19 @@ def centre_and_scale(pilot: Matrix, positive: np.ndarray) -> tuple[np.ndarray, f
     return centre, scale
 
 
+def _unpack(rows: Matrix, centre: np.ndarray) -> tuple[tuple[np.ndarray, Any, np.ndarray], np.ndarray]:
+    """The rows as `margin_steps` takes them, and what is left of the centre for it to subtract."""
+    if not sparse.issparse(rows):
+        return (rows.ravel(), None, np.arange(len(rows) + 1) * rows.shape[1]), centre
+    # Full columns are centred here, exactly: the loop's deferred centring would lose a small spread
+    # about a large mean to rounding.
+    rows.sum_duplicates()
+    columns = rows.indices.astype(np.int64)
+    full = np.bincount(columns, minlength=centre.size) == rows.shape[0]
+    values = rows.data - full[columns] * centre[columns]
+    return (values, columns, rows.indptr.astype(np.int64)), np.where(full, 0, centre)
+
+
 @dataclass(frozen=True)
 class Settings:
     hinge: bool
@@ -109,10 +122,7 @@ class Learner:
         settings = self.settings
         fresh = settings.stop == "fresh"
         goal = 1.0 if self.validation is None else np.inf
-        if sparse.issparse(rows):
-            csr = rows.data, rows.indices.astype(np.int64), rows.indptr.astype(np.int64)
-        else:
-            csr = rows.ravel(), None, np.arange(len(rows) + 1) * rows.shape[1]
+        csr, centre = _unpack(rows, self.centre)
 
         while order.size and not self.reason:
             room = settings.max_iter - self.steps
@@ -120,7 +130,7 @@ class Learner:
                 room = min(room, settings.period - self.steps % settings.period)
             n = 2 * room if fresh else room
             steps, met = margin_steps(
-                *csr, order[:n], signs[:n], self.centre, self.theta, self.rate, settings.hinge, goal, fresh
+                *csr, order[:n], signs[:n], centre, self.theta, self.rate, settings.hinge, goal, fresh
             )
             order, signs = order[n:], signs[n:]
             self.steps += steps
