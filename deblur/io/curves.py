@@ -116,8 +116,8 @@ def from_profile(profile: bytes) -> Curve | None:
     return _tabulated("the ICC profile's curve", light)
 
 
-def make_profile(curve: Curve, grey: bool, chromaticities: Sequence[float] | None) -> bytes:
-    """An ICC profile that states `curve`, for formats that have no other way to."""
+def make_profile(curve: Curve | None, grey: bool, chromaticities: Sequence[float] | None) -> bytes:
+    """An ICC profile that states `curve` (None is linear), for formats that have no other way to."""
     import imagecodecs
 
     xy = np.reshape(chromaticities or _SRGB_CHROMATICITIES, (4, 2))
@@ -129,7 +129,7 @@ def make_profile(curve: Curve, grey: bool, chromaticities: Sequence[float] | Non
             "gray" if grey else "rgb",
             whitepoint=white,
             primaries=None if grey else np.ravel(primaries).tolist(),
-            transferfunction=np.round(curve.decode(_RAMP) * 65535).astype(np.uint16),
+            transferfunction=np.round((curve.decode(_RAMP) if curve else _RAMP) * 65535).astype(np.uint16),
         )
     date = np.array([2000, 1, 1, 0, 0, 0], ">u2").tobytes()  # Fixed, so that equal images are equal files.
     return profile[:24] + date + profile[36:]

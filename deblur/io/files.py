@@ -40,7 +40,7 @@ def _read(path: Path, large: float) -> Picture:
         return Picture(fetched(picture.pixels), picture.axes, metadata)
 
 
-def write_image(path: str | os.PathLike[str], picture: Picture) -> None:
+def write_image(path: str | os.PathLike[str], picture: Picture | np.ndarray) -> None:
     """Write an image in the format that the suffix names. An existing file is replaced whole."""
     if not isinstance(picture, Picture):
         picture = Picture(picture)

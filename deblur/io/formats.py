@@ -98,6 +98,12 @@ def _is_zarr(path: Path) -> bool:
     return any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
 
 
+def _is_one_zarr_image(path: Path) -> bool:
+    """Whether a folder is an array or an OME-Zarr image, and so no more than an image to lose."""
+    files = (path / name for name in ("zarr.json", ".zarray", ".zattrs"))
+    return any(re.search(rb'"(fill_value|multiscales)"', f.read_bytes()) for f in files if f.is_file())
+
+
 def _recognise(path: Path) -> Format | DeblurError | None:
     if path.is_dir():
         return ZARR if _is_zarr(path) else None
@@ -140,8 +146,8 @@ def target_format(path: Path, plan: Picture) -> Format:
     chosen = next((entry for entry in FORMATS if path.suffix.lower() in entry.suffixes), None)
     if chosen is None:
         raise unknown("suffix", path.suffix, (entry.suffixes[0] for entry in FORMATS))
-    if chosen is ZARR and path.is_dir() and not _is_zarr(path) and any(path.iterdir()):
-        raise DeblurError("it is a folder that is not a Zarr store; choose another name")
+    if chosen is ZARR and path.is_dir() and not _is_one_zarr_image(path) and any(path.iterdir()):
+        raise DeblurError("it is a folder that holds other things than one Zarr image; choose another name")
     if lack := chosen.lacks(plan):
         able = ", ".join(entry.suffixes[0] for entry in FORMATS if not entry.lacks(plan))
         cures = [f"write one of {able}"] if able else []

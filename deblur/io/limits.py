@@ -47,4 +47,4 @@ def check_in_memory(shape: tuple[int, ...], dtype: DTypeLike) -> None:
 
 
 def _size(shape: tuple[int, ...]) -> str:
-    return "a size of " + " × ".join(map(str, shape))
+    return "a size of " + " × ".join(str(n) for n in shape if n > 1)

@@ -79,7 +79,7 @@ def _encoding(body: dict[bytes, bytes]) -> dict[str, Any]:
         return {"transfer": "srgb"}
     if gamma := int.from_bytes(body.get(b"gAMA", b"")):
         return {"transfer": 1e5 / gamma}
-    return tags.exif_encoding(body[b"eXIf"]) if b"eXIf" in body else {}
+    return tags.exif_encoding(body[b"eXIf"], bits=body[b"IHDR"][8]) if b"eXIf" in body else {}
 
 
 def write(file: BinaryIO, picture: Picture) -> None:

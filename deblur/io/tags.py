@@ -2,7 +2,9 @@
 
 import re
 import struct
-from contextlib import suppress
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from . import curves
@@ -17,7 +19,14 @@ _ADOBE_RGB_CHROMATICITIES = (0.3127, 0.3290, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06)
 # The stored axes that each orientation reverses. From 5 up, Y and X are then swapped.
 _REVERSED = {2: "X", 3: "YX", 4: "Y", 5: "", 6: "Y", 7: "YX", 8: "X"}
 _XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation(?:=["']|>))(\d)""")
-DAMAGED_EXIF = (SyntaxError, ValueError, KeyError, TypeError, OSError, struct.error)
+
+
+@contextmanager
+def lenient() -> Iterator[None]:
+    """Damaged EXIF is common, and no reason to refuse or to warn about a photograph."""
+    faults = SyntaxError, ValueError, KeyError, TypeError, OSError, struct.error
+    with suppress(*faults), warnings.catch_warnings(action="ignore"):
+        yield
 
 
 def upright(picture: Picture, orientation: object) -> Picture:
@@ -58,7 +67,7 @@ def directories(exif: Any) -> dict[int, dict[int, Any]]:
 
 def orientation(exif: bytes) -> object:
     """The orientation that EXIF asks for, if any."""
-    with suppress(*DAMAGED_EXIF):
+    with lenient():
         return parse(exif).get(ORIENTATION) if exif else None
     return None
 
@@ -68,15 +77,18 @@ def xmp_orientation(xmp: bytes) -> int | None:
     return int(match[2]) if match else None
 
 
-def exif_encoding(exif: bytes, *, camera_implies_srgb: bool = True) -> dict[str, Any]:
-    """The metadata entries for the colour space that EXIF states or, by naming a camera, implies."""
-    with suppress(*DAMAGED_EXIF):
+def exif_encoding(exif: bytes, bits: int = 8) -> dict[str, Any]:
+    """The metadata entries for the colour space that EXIF states, or implies by naming a camera.
+
+    It implies nothing above 8 bits, since scientific cameras name themselves too.
+    """
+    with lenient():
         tags = parse(exif)
         photo = tags.get_ifd(EXIF_IFD)
         space = photo.get(_COLOUR_SPACE)
         if space != 1 and _INTEROP_IFD in photo and tags.get_ifd(_INTEROP_IFD).get(1) == "R03":
             return {"transfer": "adobe-rgb", "chromaticities": _ADOBE_RGB_CHROMATICITIES}
-        if space == 1 or (camera_implies_srgb and (_MAKE in tags or _MODEL in tags)):
+        if space == 1 or (bits <= 8 and (_MAKE in tags or _MODEL in tags)):
             return {"transfer": "srgb"}
     return {}
 
@@ -116,5 +128,8 @@ def profile_for(picture: Picture, *, must_match: bool = False) -> bytes | None:
     profile = picture.metadata.get("icc")
     if profile and not (must_match and profile[16:20] != (b"GRAY" if grey else b"RGB ")):
         return profile
-    curve = picture.curve
-    return curves.make_profile(curve, grey, picture.metadata.get("chromaticities")) if curve else None
+    metadata, curve = picture.metadata, picture.curve
+    # EXIF would pass linear data off as encoded, unless a profile overrules it.
+    if curve or ("exif" in metadata and ("transfer" in metadata or profile)):
+        return curves.make_profile(curve, grey, metadata.get("chromaticities"))
+    return None

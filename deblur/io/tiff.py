@@ -12,7 +12,7 @@ import tifffile
 from tifffile import PHOTOMETRIC
 
 from ..errors import DeblurError
-from . import limits, tags, tiff_tags
+from . import limits, tags, tiff_exif, tiff_tags
 from .faults import camera_raw, cut_off, logged
 from .lazy import RawArray, Sink, check_space, rearranged
 from .picture import Picture, present
@@ -87,7 +87,8 @@ def _stack(series: list[Any], imagej: bool) -> tuple[tuple[int, ...], str]:
     """The sizes and letters of the axes before Y."""
     first = series[0]
     shape, axes, plane = list(first.shape), first.axes, math.prod(first.keyframe.shaped[2:])
-    tail = next(n for n in range(min(2, len(shape)), len(shape) + 1) if math.prod(shape[-n:]) == plane)
+    fewest = min(len(shape), 3 if first.keyframe.shaped[4] > 1 else 2)
+    tail = next(n for n in range(fewest, len(shape) + 1) if math.prod(shape[-n:]) == plane)
     stack, letters = shape[:-tail], re.sub("[XY]", "Q", axes[:-tail].replace("I", "Z" if imagej else "Q"))
     if first.keyframe.shaped[0] == 1:
         letters = letters.replace("S", "C")
@@ -177,5 +178,5 @@ def create(path: Path, plan: Picture) -> Iterator[Sink]:
         )
     assert place is not None
     if not large:
-        tiff_tags.append_exif(path, plan)
+        tiff_exif.append(path, plan)
     yield RawArray(path, place[0], shape, dtype)

@@ -1,23 +1,17 @@
-"""TIFF metadata, in both directions: plain tags, EXIF, and the ImageJ and OME descriptions."""
+"""TIFF metadata, in both directions: plain tags, and the ImageJ and OME descriptions."""
 
 import re
-import struct
-import warnings
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 
-from . import tags
+from . import tags, tiff_exif
 from .picture import Picture, micrometres, present
 
-_TEXT = (269, 271, 272, 306, 315, 33432)  # document name, make, model, date, artist, copyright
 _GEO = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)  # GeoTIFF and GDAL
 _XMP = 700
-_EXIF_LINKS = (tags.EXIF_IFD, tags.GPS_IFD)
 # What ImageJ derives from the shape, or we do from the spacing.
 _IMAGEJ_LAYOUT = {"ImageJ", "images", "channels", "slices", "frames", "hyperstack"}
 _IMAGEJ_SCALE = {"unit", "yunit", "zunit", "spacing"}
@@ -32,11 +26,13 @@ def read(tiff: tifffile.TiffFile, page: Any) -> dict[str, Any]:
     metadata = present(
         icc=page.iccprofile,
         xmp=xmp.encode() if isinstance(xmp, str) else xmp if isinstance(xmp, bytes) else None,
-        exif=_exif(tiff, page),
-        tiff_tags=[(t.code, int(t.dtype), t.count, t.value) for t in page.tags if t.code in _TEXT + _GEO],
+        exif=tiff_exif.read(tiff, page),
+        tiff_tags=[
+            (t.code, int(t.dtype), t.count, t.value) for t in page.tags if t.code in tiff_exif.TEXT + _GEO
+        ],
     )
-    if "exif" in metadata and "icc" not in metadata:  # Scientific cameras name themselves too.
-        metadata |= tags.exif_encoding(metadata["exif"], camera_implies_srgb=page.bitspersample == 8)
+    if "exif" in metadata and "icc" not in metadata:
+        metadata |= tags.exif_encoding(metadata["exif"], page.bitspersample)
     fractions = [page.tags.valueof(name, (0, 0)) for name in ("XResolution", "YResolution")]
     resolution = [f[0] / f[1] if isinstance(f, tuple) and f[1] else 0 for f in fractions]
     per_inch = {2: 1.0, 3: 2.54}.get(page.resolutionunit)
@@ -190,68 +186,13 @@ def _to_ome(plan: Picture) -> dict[str, Any]:
     return {"axes": plan.axes} | metadata.get("ome", {}) | sizes | described
 
 
-def _exif(tiff: tifffile.TiffFile, page: Any) -> bytes | None:
-    """The photographic tags of a page, as a block like a JPEG's."""
-    if not any(link in page.tags for link in _EXIF_LINKS):
-        return None
-    from PIL import Image
-
-    source, block = Image.Exif(), Image.Exif()
-    source.endian, source.bigtiff = tiff.byteorder, tiff.is_bigtiff
-    with suppress(*tags.DAMAGED_EXIF), warnings.catch_warnings(action="ignore"):
-        source.load_from_fp(tiff.filehandle, page.offset)  # type: ignore[arg-type]
-        block.update({code: source[code] for code in _TEXT if code in source})
-        block.update(tags.directories(source))
-        return block.tobytes()
-    return None
-
-
-def _exif_directories(plan: Picture, offset: int) -> bytes:
-    """A directory of links to the EXIF and GPS directories, and then those, to be placed at `offset`."""
-    if "exif" not in plan.metadata:
-        return b""
-    from PIL import Image
-
-    block = Image.Exif()
-    block.endian = "<"
-    with suppress(*tags.DAMAGED_EXIF), warnings.catch_warnings(action="ignore"):
-        block.update(tags.directories(tags.parse(tags.exif_for(plan))))
-        return block.tobytes(offset)[len(tags.EXIF_PREFIX) + 8 :]
-    return b""
-
-
-def _links(directories: bytes) -> dict[int, bytes]:
-    entries = (
-        directories[2 + 12 * i : 14 + 12 * i] for i in range(int.from_bytes(directories[:2], "little"))
-    )
-    return {struct.unpack_from("<H", entry)[0]: entry for entry in entries}
-
-
 def _extra_tags(plan: Picture, with_exif: bool) -> list[tuple[Any, ...]]:
-    found = {entry[0]: entry for entry in plan.metadata.get("tiff_tags", ())}
-    if "exif" in plan.metadata:
-        with suppress(*tags.DAMAGED_EXIF), warnings.catch_warnings(action="ignore"):
-            exif = tags.parse(plan.metadata["exif"])
-            found = {code: (code, 2, 0, str(exif[code])) for code in _TEXT if code in exif} | found
-    entries = [
-        (c, kind, n, v.encode() if isinstance(v, str) else v, True) for c, kind, n, v in found.values()
-    ]
+    found = {code: (2, 0, text) for code, text in tiff_exif.text_tags(plan).items()}
+    found |= {code: rest for code, *rest in plan.metadata.get("tiff_tags", ())}
     if xmp := plan.metadata.get("xmp"):
-        entries.append((_XMP, 1, len(xmp), xmp, True))
-    if with_exif:  # tifffile writes no links, so each gets a stand-in with the code before its own.
-        entries += [(code - 1, 4, 1, 0, True) for code in _links(_exif_directories(plan, 8))]
-    return entries
-
-
-def append_exif(path: Path, plan: Picture) -> None:
-    """Put the EXIF directories at the end of a new file, and links to them in place of the stand-ins."""
-    end = (path.stat().st_size + 1) // 2 * 2
-    directories = _exif_directories(plan, end)
-    if not (links := _links(directories)):
-        return
-    with tifffile.TiffFile(path) as tiff:
-        pieces = {tiff.pages.first.tags[code - 1].offset: entry for code, entry in links.items()}
-    with path.open("rb+") as file:
-        for offset, piece in (pieces | {end: directories}).items():
-            file.seek(offset)
-            file.write(piece)
+        found[_XMP] = 1, len(xmp), xmp
+    entries = [
+        (code, kind, count, value.encode() if isinstance(value, str) else value, True)
+        for code, (kind, count, value) in found.items()
+    ]
+    return [*entries, *(tiff_exif.stand_ins(plan) if with_exif else ())]
