@@ -1,7 +1,9 @@
 """The one exception that bad input raises, and the wording that its messages share."""
 
 import difflib
+import math
 from collections.abc import Iterable
+from numbers import Real
 
 
 class DeblurError(ValueError):
@@ -14,3 +16,10 @@ def unknown(what: str, given: object, known: Iterable[str]) -> DeblurError:
     near = difflib.get_close_matches(str(given).lower(), names, n=1)
     hint = f"did you mean {near[0]!r}? Choose" if near else "choose"
     return DeblurError(f"unknown {what} {given!r}: {hint} from {', '.join(names)}")
+
+
+def amount(value: object, name: str, *, zero: bool = True) -> float:
+    """`value` as a finite float above zero, or at zero if that is allowed."""
+    if isinstance(value, Real) and math.isfinite(value) and (float(value) > 0 or (zero and value == 0)):
+        return float(value)
+    raise DeblurError(f"{name} is {value!r}: give a finite number {'of 0 or more' if zero else 'above 0'}")

@@ -7,6 +7,7 @@ from .bead import from_bead
 from .microscope import confocal, widefield
 from .models import airy, box, disk, gaussian, moffat, motion, shake
 from .sources import Loaded as Loaded
+from .sources import Source as Source
 from .sources import load as load
 from .sources import load_each as load_each
 from .spec import SPECS as SPECS

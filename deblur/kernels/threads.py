@@ -1,0 +1,92 @@
+"""The one setting for threads, and the pool that obeys it."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from ..errors import DeblurError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_WORKERS = 1024
+_WORTH_SPLITTING = 150_000  # elements; below this, waking a thread costs more than it saves
+
+_workers: ContextVar[int | None] = ContextVar("workers", default=None)
+_available = cache(joblib.cpu_count)  # heeds the affinity mask and a container's CPU quota
+
+
+def count() -> int:
+    """How many threads the calling code may use."""
+    return _workers.get() or _available()
+
+
+@contextmanager
+def limit(workers: int | None) -> Iterator[None]:
+    """Run the body on `workers` threads, BLAS included. None keeps the present setting."""
+    if workers is None:
+        yield
+        return
+    if not isinstance(workers, Integral) or not 1 <= workers <= MAX_WORKERS:
+        raise DeblurError(f"workers is {workers!r}: give a whole number from 1 to {MAX_WORKERS}")
+    token = _workers.set(int(workers))
+    try:
+        with threadpool_limits(int(workers)):
+            yield
+    finally:
+        _workers.reset(token)
+
+
+@cache
+def _pool(workers: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(workers, "deblur", initializer=_workers.set, initargs=(1,))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its parent's threads
+
+
+def stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on the pool, in order, with few results held at once. Each call runs single-threaded inside."""
+    items, workers = list(items), count()
+    if workers == 1 or len(items) == 1:
+        yield from map(function, items)
+        return
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(_pool(workers).submit(function, item))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def split(loop: Callable[..., Any], length: int, size: int, *arguments: Any) -> None:
+    """Call `loop(first, last, *arguments)` on ranges that cover `length`; `size` is the work in elements."""
+    parts = min(count(), length, 1 + size // _WORTH_SPLITTING)
+    if parts <= 1:
+        loop(0, length, *arguments)
+        return
+    mine, *others = pairwise(length * k // parts for k in range(parts + 1))
+    futures = [_pool(count()).submit(loop, *span, *arguments) for span in others]
+    token = _workers.set(1)
+    try:
+        loop(*mine, *arguments)
+    finally:
+        _workers.reset(token)
+    for future in futures:
+        future.result()

@@ -1,0 +1,32 @@
+"""The methods. Each is a generator in a file of its own, and one line in this table."""
+
+from typing import Any
+
+from ..errors import unknown
+from ..path import Method
+from . import cgls, gd, learned, rl, tv
+
+# The residual rule watches ‖Ax‖ grow from the start towards ‖b‖, as only least-squares iterations make it do.
+_NOT_GROWING = ("residual",)
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method("gd", gd.gradient_descent, local=True),
+        Method("cgls", cgls.conjugate_gradients, cap=500),
+        Method("rl", rl.richardson_lucy, cap=1000, local=True, refuses=_NOT_GROWING),
+        Method("tv", tv.total_variation, "weight", tv.weights, degree=1, local=True, refuses=_NOT_GROWING),
+        Method("learned", learned.learned, "strength", learned.strengths, degree=1, local=True, refuses=_NOT_GROWING),
+    )
+}
+
+
+def find(method: Any) -> Method:
+    """The method of this name, or a user's own: a `Method`, or a bare generator of iterations."""
+    if isinstance(method, Method):
+        return method
+    if callable(method):
+        return Method(getattr(method, "__name__", "custom"), method)
+    if (name := str(method).strip().lower()) not in METHODS:
+        raise unknown("method", method, METHODS)
+    return METHODS[name]

@@ -1,0 +1,136 @@
+"""Noise: its model, seeded draws of it, and its estimate from an image alone."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .errors import DeblurError, amount
+
+__all__ = ["Noise", "estimate", "gaussian", "poisson"]
+
+Seed = int | np.random.Generator | None
+
+_BINS = 12
+_MOST_SAMPLES = 400_000
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Independent noise whose variance is `sigma² + gain * (signal - offset)`, in the image's units.
+
+    `gain` is the value of one photon, and 0 for plain Gaussian noise. `sigma` is the noise at `offset`, the
+    level of no light, and below it.
+    """
+
+    sigma: float = 0.0
+    gain: float = 0.0
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sigma", amount(self.sigma, "the noise"))
+        object.__setattr__(self, "gain", amount(self.gain, "the gain"))
+        amount(abs(self.offset), "the offset")
+
+    def variance(self, signal: ArrayLike) -> np.ndarray:
+        return self.sigma**2 + self.gain * np.maximum(np.asarray(signal) - self.offset, 0)
+
+    def __mul__(self, factor: float) -> "Noise":
+        """The noise of the image times `factor`."""
+        return Noise(self.sigma * factor, self.gain * factor, self.offset * factor)
+
+
+def gaussian(image: ArrayLike, sigma: float | None = None, *, level: float | None = None, rng: Seed = 0) -> np.ndarray:
+    """A copy of `image` with white noise of deviation `sigma`, or of norm exactly `level` times the image's."""
+    if (sigma is None) == (level is None):
+        raise DeblurError("give the noise either as sigma or as a relative level")
+    clean = np.asarray(image, float)
+    draw = np.random.default_rng(rng).standard_normal(clean.shape)
+    if sigma is not None:
+        return clean + amount(sigma, "sigma") * draw
+    return clean + amount(level, "the noise level") * np.linalg.norm(clean) / np.linalg.norm(draw) * draw
+
+
+def poisson(image: ArrayLike, gain: float = 1.0, read: float = 0.0, *, rng: Seed = 0) -> np.ndarray:
+    """A copy of `image` counted in photons worth `gain` each, plus Gaussian read noise of deviation `read`."""
+    photons, draw = np.asarray(image, float) / amount(gain, "the gain", zero=False), np.random.default_rng(rng)
+    if not (photons.min() >= -1e-5 * abs(photons).max() and photons.max() < 1e18):  # round-off may dip below 0
+        raise DeblurError("photon noise needs counts from 0 to 1e18: remove negative values, or raise the gain")
+    return gaussian(gain * draw.poisson(photons.clip(0)), read, rng=draw)
+
+
+def estimate(image: ArrayLike, channel_axis: int | None = None) -> Noise:
+    """The noise of a blurred image, from its finest detail. NaN pixels are passed over.
+
+    A gain is reported only when the variance clearly grows with the signal.
+
+    >>> round(estimate(gaussian(np.zeros((200, 200)), 3.0)).sigma, 1)
+    3.0
+    """
+    array = np.asarray(image, float)
+    return estimate_planes([array] if channel_axis is None else np.moveaxis(array, channel_axis, 0))
+
+
+def estimate_planes(planes: Iterable[np.ndarray]) -> Noise:
+    """One estimate for several arrays."""
+    detail, signal = map(np.concatenate, zip(*map(_finest_detail, planes), strict=True))
+    if detail.size < 4:
+        return Noise()
+    stride = 1 + detail.size // _MOST_SAMPLES
+    detail, signal = detail[::stride].astype(float), signal[::stride].astype(float)
+    return _photon_fit(detail, signal) or Noise(_variance(detail) ** 0.5)
+
+
+def redness(planes: np.ndarray) -> float:
+    """The planes' RMS over that of their finest detail: 1 for white noise, and more when neighbours agree."""
+    detail = np.concatenate([_finest_detail(plane)[0] for plane in planes]).astype(float)
+    if detail.size < 4:
+        return 1.0
+    return float(np.sum(np.square(planes, dtype=float)) / np.count_nonzero(planes) / np.mean(detail**2)) ** 0.5
+
+
+def _finest_detail(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fourth differences along every axis, scaled to keep white noise's variance, and the mean under each."""
+    detail = signal = plane
+    for axis in np.flatnonzero(np.array(plane.shape) >= 5):
+        detail = np.diff(detail, 4, axis) / 70**0.5
+        for _ in range(4):
+            signal = np.moveaxis(signal, axis, 0)
+            signal = np.moveaxis(signal[1:] + signal[:-1], 0, axis) / 2
+    usable = np.isfinite(detail) & (detail != 0) & (detail is not plane)  # flat fills say nothing of the noise
+    return detail[usable], signal[usable]
+
+
+def _variance(detail: np.ndarray) -> float:
+    """The mean square, without the outliers that edges leave."""
+    squares = detail**2
+    variance = np.median(squares) / 0.455
+    for _ in range(3):
+        variance = squares[squares <= 12.25 * variance].mean() / 0.994
+    return float(variance)
+
+
+def _photon_fit(detail: np.ndarray, signal: np.ndarray) -> Noise | None:
+    """The line through the variances at several levels of signal, if it rises and fits them."""
+    low, high = np.percentile(signal, [0.5, 99.9])
+    edges = np.union1d(np.percentile(signal, np.linspace(0, 100, _BINS)[1:-1]), np.linspace(low, high, 7)[1:-1])
+    bins = [inside for k in range(edges.size + 1) if (inside := np.digitize(signal, edges) == k).sum() >= 150]
+    if len(bins) < 4:
+        return None
+    level, variance, count = np.array([(signal[b].mean(), _variance(detail[b]), b.sum()) for b in bins]).T
+    if np.ptp(level) <= 1e-5 * abs(level).max():
+        return None
+    # Neighbouring differences overlap, so a bin has about a tenth as many independent values; 8% allows for edges.
+    doubt, fitted = np.sqrt(20 / count + 0.08**2), variance
+    for _ in range(3):
+        gain, base = np.polyfit(level - level[0], variance, 1, w=1 / (doubt * fitted))
+        fitted = np.maximum(base + gain * (level - level[0]), variance.min() / 2)
+    flat = np.exp(np.average(np.log(variance), weights=doubt**-2))
+    rising, constant = (np.sum((np.log(variance / model) / doubt) ** 2) for model in (fitted, flat))
+    if fitted[-1] < 1.6 * fitted[0] or rising > constant / 3 or constant - rising < 20:
+        return None
+    at_zero = fitted[0] - gain * level[0]
+    if at_zero >= 0 and level[0] >= 0:
+        return Noise(at_zero**0.5, gain)
+    return Noise(fitted[0] ** 0.5, gain, float(level[0]))  # a camera's offset hides the true zero

@@ -1,0 +1,105 @@
+"""`Blur`, the blur as a SciPy operator, and the way back from any matrix to an `Operator`."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, aslinearoperator, svds
+
+from ..errors import DeblurError
+from ..psf import Source, check, load
+from . import Convolution, Operator
+
+
+class Blur(LinearOperator):
+    """Convolution with `psf` of an image of `shape`, as a matrix on arrays flattened in C order.
+
+    `boundary` is `full` (zero-padded, so the data are larger than the image), `unknown` (valid convolution, so
+    they are smaller), or `zero`, `reflect` or `periodic` (the same size, as in `scipy.ndimage.convolve`).
+    An array is used as it is; a spec or a file is scaled to sum 1.
+
+    >>> A = Blur([[1, 2], [3, 4]], (3, 3))
+    >>> A.shape, A.image_shape, A.data_shape
+    ((16, 9), (3, 3), (4, 4))
+    >>> (A @ np.ones(9)).reshape(A.data_shape)[1]
+    array([ 4., 10., 10.,  6.])
+    """
+
+    def __init__(self, psf: Source, shape: Sequence[int] | int, boundary: str = "full") -> None:
+        sizes = np.atleast_1d(shape)
+        if sizes.dtype.kind not in "iu" or sizes.ndim != 1:
+            raise DeblurError(f"the shape is {shape!r}: give whole numbers, such as (256, 256)")
+        self.psf = load(psf).kernel if isinstance(psf, str) or hasattr(psf, "__fspath__") else check(psf)
+        self._convolution = Convolution(self.psf, tuple(map(int, sizes)), boundary)
+        self.boundary = boundary
+        self.image_shape, self.data_shape = self._convolution.shape, self._convolution.data_shape
+        super().__init__(np.float64, (math.prod(self.data_shape), math.prod(self.image_shape)))
+
+    def _matmat(self, columns: np.ndarray) -> np.ndarray:
+        return _on_columns(self._convolution.forward, self.image_shape, columns)
+
+    def _rmatmat(self, columns: np.ndarray) -> np.ndarray:
+        return _on_columns(self._convolution.adjoint, self.data_shape, columns)
+
+    def _rmatvec(self, y: np.ndarray) -> np.ndarray:
+        return self._rmatmat(y.reshape(-1, 1))
+
+
+def _on_columns(apply: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...], columns: np.ndarray) -> np.ndarray:
+    if np.iscomplexobj(columns):
+        return _on_columns(apply, shape, columns.real) + 1j * _on_columns(apply, shape, columns.imag)
+    planes = np.asarray(columns, np.float32 if columns.dtype == np.float32 else float).T.reshape(-1, *shape)
+    return apply(planes).reshape(len(planes), -1).T
+
+
+class Matrix:
+    """A dense or sparse matrix or a `LinearOperator`, acting on planes that are vectors."""
+
+    def __init__(self, matrix: Any) -> None:
+        if not hasattr(matrix, "matvec"):
+            matrix = sparse.csr_array(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
+            entries = matrix.data if sparse.issparse(matrix) else matrix
+            if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not np.isfinite(entries).all():
+                raise DeblurError("A must be a finite, real matrix with two axes, or a LinearOperator")
+            matrix = matrix.astype(float, copy=False)
+        self.matrix, self._linear = matrix, aslinearoperator(matrix)
+        self.shape: tuple[int, ...] = (matrix.shape[1],)
+        self.data_shape: tuple[int, ...] = (matrix.shape[0],)
+        if self._linear.dtype.kind == "c" or 0 in matrix.shape or not self._probe():
+            raise DeblurError("A is empty, complex or all zeros: give a real matrix with something in it")
+
+    def _probe(self) -> float:
+        return float(np.linalg.norm(self._linear.matvec(np.random.default_rng(0).normal(size=self.shape))))
+
+    @cached_property
+    def norm(self) -> float:
+        if min(self._linear.shape) == 1:
+            line = self.forward if self.shape == (1,) else self.adjoint
+            return float(np.linalg.norm(line(np.ones((1, 1)))))
+        start = np.random.default_rng(0).normal(size=min(self._linear.shape))
+        return 1.001 * float(svds(self._linear, 1, tol=1e-2, v0=start, return_singular_vectors=False)[0])
+
+    def forward(self, x: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return np.stack([self._linear.matvec(plane) for plane in x], out=out).astype(x.dtype, copy=False)
+
+    def adjoint(self, y: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return np.stack([self._linear.rmatvec(plane) for plane in y], out=out).astype(y.dtype, copy=False)
+
+
+def as_system(A: Any, b: Any) -> tuple[Operator, np.ndarray]:
+    """A user's A and b as an operator and one float64 plane of data."""
+    operator: Operator = A._convolution if isinstance(A, Blur) else Matrix(A)
+    return operator, as_plane(b, operator.data_shape, "b")
+
+
+def as_plane(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
+    """A copy of `values`, flat or of `shape`, as one float64 plane."""
+    array, size = np.asarray(values), math.prod(shape)
+    if array.size != size or (len(shape) > 1 and array.shape not in (shape, (size,), (size, 1))):
+        raise DeblurError(f"{name} has shape {array.shape}, which does not fit A: give {size} values, as {shape}")
+    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise DeblurError(f"{name} must be finite and real; for images with missing pixels, use restore")
+    return np.array(array, float, order="C").reshape(1, *shape)

@@ -1,0 +1,105 @@
+"""Convolution under each kind of border, and its exact adjoint."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import DeblurError, unknown
+from .engines import Correlation
+
+BOUNDARIES = "unknown", "full", "zero", "reflect", "periodic"
+
+
+def growth(boundary: str) -> int:
+    """By how many PSF widths (less a pixel) the data are larger than the image."""
+    if boundary not in BOUNDARIES:
+        raise unknown("boundary", boundary, BOUNDARIES)
+    return {"full": 1, "unknown": -1}.get(boundary, 0)
+
+
+class Convolution:
+    """The blur of an image of `shape`. Every border is an extension of the image, then a valid convolution."""
+
+    def __init__(self, psf: np.ndarray, shape: tuple[int, ...], boundary: str) -> None:
+        grows = growth(boundary)
+        if psf.ndim != len(shape):
+            raise DeblurError(f"the PSF has {psf.ndim} axes and the image {len(shape)}: give a PSF with as many")
+        self.psf, self.shape, self.boundary = psf, shape, boundary
+        self.data_shape = tuple(n + grows * (k - 1) for n, k in zip(shape, psf.shape, strict=True))
+        if min(*shape, *self.data_shape) < 1:
+            raise DeblurError(
+                f"a PSF of shape {psf.shape} leaves no pixels with boundary={boundary!r}: "
+                "use a smaller PSF or another boundary"
+            )
+        #: How far the image is extended before its first pixel, on each axis.
+        self.before = [(k - 1) * (1 + grows) // 2 for k in psf.shape]
+        self._correlations: dict[tuple[bool, np.dtype], Correlation] = {}
+
+    @classmethod
+    def explaining(cls, data_shape: tuple[int, ...], psf: np.ndarray, boundary: str) -> "Convolution":
+        """The blur whose data have this shape."""
+        shape = tuple(n - growth(boundary) * (k - 1) for n, k in zip(data_shape, psf.shape, strict=True))
+        return cls(psf, shape, boundary)
+
+    @property
+    def frame(self) -> tuple[slice, ...]:
+        """The part of the image that lies under the data: all of it, unless the scene goes on past them."""
+        if self.boundary != "unknown":
+            return tuple(slice(0, n) for n in self.shape)
+        return tuple(slice((k - 1) // 2, (k - 1) // 2 + n) for k, n in zip(self.psf.shape, self.data_shape, strict=True))
+
+    @cached_property
+    def sources(self) -> list[np.ndarray]:
+        """For each axis, the image index that each place of the extended image shows; -1 where it shows zero."""
+        lines = []
+        for n, m, k, before in zip(self.shape, self.data_shape, self.psf.shape, self.before, strict=True):
+            line, margins = np.arange(n), (before, m + k - 1 - n - before)
+            if self._copies:
+                lines.append(np.pad(line, margins, "wrap" if self.boundary == "periodic" else "symmetric"))
+            else:
+                lines.append(np.pad(line, margins, constant_values=-1))
+        return lines
+
+    @cached_property
+    def norm(self) -> float:
+        """Schur's bound: the root of the largest absolute row sum times the largest column sum."""
+        rows = columns = float(abs(self.psf).sum())
+        if self.boundary == "reflect":  # only here can one pixel be counted more than once by one tap
+            magnitude = Convolution(abs(self.psf), self.shape, self.boundary)
+            columns = float(magnitude.adjoint(np.ones((1, *self.data_shape))).max())
+        return (rows * columns) ** 0.5
+
+    def forward(self, x: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        if self._copies:
+            for axis, line in enumerate(self.sources, 1):
+                x = x.take(line, axis)
+        return self._correlation(False, x.dtype)(x, out)
+
+    def adjoint(self, y: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        if not self._copies:
+            return self._correlation(True, y.dtype)(y, out)
+        x = self._correlation(True, y.dtype)(y)
+        for axis, (line, before, n) in enumerate(zip(self.sources, self.before, self.shape, strict=True), 1):
+            x = np.moveaxis(x, axis, 0)
+            for place in *range(before), *range(before + n, len(line)):
+                x[before + line[place]] += x[place]
+            x = np.moveaxis(x[before : before + n], 0, axis)
+        if out is None:
+            return np.ascontiguousarray(x)
+        out[...] = x
+        return out
+
+    @property
+    def _copies(self) -> bool:
+        """Whether the extension repeats pixels. Zeros need no copy: the engines supply them."""
+        return self.boundary in ("reflect", "periodic")
+
+    def _correlation(self, adjoint: bool, dtype: np.dtype) -> Correlation:
+        if (adjoint, dtype) not in self._correlations:
+            kernel, shape = np.flip(self.psf), self.data_shape
+            before = [0] * kernel.ndim if self._copies else self.before
+            if adjoint:
+                kernel, before = self.psf, [k - 1 - b for k, b in zip(kernel.shape, before, strict=True)]
+                shape = tuple(map(len, self.sources)) if self._copies else self.shape
+            self._correlations[adjoint, dtype] = Correlation(kernel, before, shape, dtype)
+        return self._correlations[adjoint, dtype]

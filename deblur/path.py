@@ -1,0 +1,136 @@
+"""The meeting point of methods and rules: a method makes a path, and a rule picks a point on it."""
+
+import inspect
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .errors import DeblurError, amount
+from .kernels.vectors import norm
+from .problem import Point, Problem
+
+History = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Method:
+    """A generator of estimates, from the most regularised to the least, and what the driver must know of it.
+
+    An iteration is `path(problem)`, and counts its own steps. A method with a `sweep` is `path(problem, values)`,
+    and yields one point for each value: those of the sweep, or the one that was asked for.
+    """
+
+    name: str
+    path: Callable[..., Iterator[Point]]
+    unit: str = "iterations"
+    sweep: Callable[[Problem], Iterable[float]] | None = None
+    cap: int = 3000  # the most steps that a rule may watch
+    degree: int = 0  # the parameter is in the data's units to this power
+    local: bool = False  # a pixel's result depends only on those near it, so that crops and tiles can stand in
+    refuses: tuple[str, ...] = ()  # the rules that make no sense for it
+
+    def configured(self, rng: Any = 0, **options: Any) -> "Method":
+        """This method with the options that are not None. A random one gets the same seed on every run."""
+        takes = list(inspect.signature(self.path).parameters)[1 if self.sweep is None else 2 :]
+        given = {name: value for name, value in options.items() if value is not None}
+        for name in given.keys() - takes:
+            offered = f"it takes {', '.join(takes)}" if takes else "it takes none"
+            raise DeblurError(f"method {self.name!r} has no option {name!r} ({offered}): leave it out")
+        if "rng" in takes:
+            given["rng"] = rng if isinstance(rng, int) else int(np.random.default_rng(rng).integers(2**63))
+        return replace(self, path=partial(self.path, **given))
+
+    def checked(self, parameter: object) -> float:
+        """A user's parameter, if it can be a point of this path."""
+        value = amount(parameter, f"the parameter ({self.unit})", zero=self.sweep is None)
+        if self.sweep is not None and self.unit != "rank":
+            return value
+        if not value.is_integer():
+            raise DeblurError(f"the parameter of {self.name!r} is {value:g}: give a whole number ({self.unit})")
+        return int(value)
+
+    def points(self, problem: Problem, until: float | None = None) -> Iterator[Point]:
+        """The way to the point whose parameter is `until`, or else the whole path."""
+        if self.sweep is not None:
+            yield from self.path(problem, self.sweep(problem) if until is None else [until])
+        elif until is None:
+            yield from islice(self.path(problem), self.cap + 1)
+        else:
+            for point in self.path(problem):
+                yield point
+                if point.parameter >= until:
+                    return
+
+    def reach(self, problem: Problem, parameter: float) -> Point:
+        """The point with this parameter, with no record of the way there."""
+        point = deque(self.points(problem, parameter), maxlen=1).pop()
+        self.guard(problem, point, norm(point.predicted))
+        return point
+
+    def guard(self, problem: Problem, point: Point, size: float) -> None:
+        """Refuse a point whose prediction or residual has this norm, if that is beyond all reason."""
+        if not size <= problem.runaway:
+            raise DeblurError(
+                f"{self.name} diverged by {point.parameter:g} {self.unit}: give a smaller step, or none for a safe one"
+            )
+
+
+class Choice(NamedTuple):
+    """A rule's answer. The driver completes the reason to a sentence, such as "Chose 12 iterations, where ..."."""
+
+    parameter: float
+    reason: str
+    at_edge: bool = False  # the path ended before the rule was satisfied
+
+
+class Path:
+    """One walk along a method's path. Iterating over it yields the points and records them."""
+
+    def __init__(self, problem: Problem, method: Method, until: float | None = None) -> None:
+        self.problem, self.method, self.until = problem, method, until
+        self.columns: defaultdict[str, list[float]] = defaultdict(list)
+        self.last: Point | None = None
+
+    def __iter__(self) -> Iterator[Point]:
+        problem, start = self.problem, self.problem.start()
+        self.columns.clear()
+        for point in self.method.points(problem, self.until):
+            residual = norm(problem.masked(problem.observed - point.predicted))
+            self.method.guard(problem, point, residual)
+            self.record(
+                parameter=point.parameter,
+                residual=residual,
+                predicted=norm(problem.masked(point.predicted)),
+                size=norm(point.x - start) if point.size is None else point.size,
+            )
+            if problem.truth is not None:
+                self.record(error=problem.error(point.x))
+            self.last = point
+            yield point
+
+    def record(self, **values: float) -> None:
+        """Add the present point's values to the history."""
+        for name, value in values.items():
+            self.columns[name].append(value)
+
+    @property
+    def history(self) -> History:
+        return {name: np.array(values) for name, values in self.columns.items()}
+
+    def twin(self, change: np.ndarray) -> Iterator[Point]:
+        """The same method's points, at the same parameters, for the data plus `change`."""
+        problem = replace(self.problem, observed=self.problem.observed + change)
+        vars(problem)["spread"] = self.problem.spread  # the weights belong to the method, not to the probe
+        if self.method.sweep is None:
+            return self.method.points(problem)
+        return self.method.path(problem, self.method.sweep(self.problem))
+
+    def past(self, index: int) -> bool:
+        """Whether the walk has gone far enough beyond point `index` to take a minimum there as final."""
+        here = len(self.columns["parameter"]) - 1
+        return here >= (1.3 * index + 5 if self.method.sweep is None else index + 3)

@@ -1,0 +1,29 @@
+"""The default rule: cross-validation where the noise is white, and whiteness where it is not.
+
+Cross-validation is nearly exact on white noise, but takes correlated noise (JPEG, demosaicing, an imperfect PSF)
+for detail and can lose 15 dB. Whiteness is safe on both, but stops up to 1 dB early on white noise.
+"""
+
+from ..noise import redness
+from ..path import Choice, Path
+from . import gcv, whiteness
+
+_WHITE = 1.12  # the most redness that the whitest residual shows when the noise is white
+_LEASH = 1.5  # cross-validation may go on until the residual is this much more correlated than at its whitest
+
+
+def auto(path: Path) -> Choice:
+    validation, white = gcv.minimum(path), whiteness.minimum(path)
+    correlated = None
+    for index, point in enumerate(path):
+        validated, whitened = validation.settled(point), white.settled(point)
+        if white.index == index:
+            whitest = path.problem.residual(point.predicted)
+        if whitened and correlated is None:
+            correlated = redness(whitest) > _WHITE
+        if validated or (whitened and (correlated or path.columns["whiteness"][-1] > _LEASH * white.lowest)):
+            break
+    if white.index < validation.index and redness(whitest) > _WHITE:
+        choice = white.choice()
+        return choice._replace(reason=f"{choice.reason} (the noise is correlated, which misleads cross-validation)")
+    return validation.choice()

@@ -1,0 +1,29 @@
+"""The residual rule: stop when the prediction holds a share δ of the data's energy."""
+
+import contextlib
+
+from ..errors import DeblurError
+from ..kernels.vectors import norm
+from ..path import Choice, Path
+from .search import first
+
+
+def residual(path: Path, delta: float | None = None) -> Choice:
+    """The first k with ‖A x_k‖² >= δ ‖b‖². Unless it is given, δ is the share that is not noise.
+
+    From a start other than zero, the rule is applied to the correction: A d = b - A x₀.
+    """
+    problem = path.problem
+    origin = problem.forward(problem.start())
+    energy = norm(problem.data - origin) ** 2
+    if delta is None:
+        delta = max(0.0, 1 - problem.count * problem.traits.sigma**2 / energy) if energy else 0.0
+    goal = delta * energy
+    return first(path, lambda point: norm(point.predicted - origin) ** 2 >= goal, f"‖Ax‖² reached {delta:.6g} of ‖b‖²")
+
+
+def parse(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise DeblurError(f"δ is {text!r}: give a number between 0 and 1, as in 'residual:0.99', or just 'residual'")

@@ -1,0 +1,42 @@
+"""The two ways in which rules read a path: to the first point that passes a test, or past a score's minimum."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..path import Choice, Path
+from ..problem import Point
+
+
+def first(path: Path, passes: Callable[[Point], bool], event: str) -> Choice:
+    """The first point at which `event` happens."""
+    for point in path:
+        if passes(point):
+            return Choice(point.parameter, f"the first point where {event}")
+    return Choice(point.parameter, f"the cap, because at no point {event}", at_edge=True)
+
+
+class Minimum:
+    """Follows a score along a path, and records it in the history under `name`."""
+
+    def __init__(self, path: Path, name: str, score: Callable[[Point], float], reason: str) -> None:
+        self.path, self.name, self.score, self.reason = path, name, score, reason
+        self.index, self.lowest = 0, np.inf
+
+    def settled(self, point: Point) -> bool:
+        """Score the walk's present point, and say whether the minimum now lies behind."""
+        value = self.score(point)
+        self.path.record(**{self.name: value})
+        if value < self.lowest:
+            self.index, self.lowest = len(self.path.columns[self.name]) - 1, value
+        return self.path.past(self.index)
+
+    def choice(self) -> Choice:
+        parameters = self.path.columns["parameter"]
+        if self.index == len(parameters) - 1:
+            return Choice(parameters[-1], f"the cap, {self.reason} so far", at_edge=True)
+        return Choice(parameters[self.index], self.reason, at_edge=self.index == 0)
+
+    def find(self) -> Choice:
+        any(map(self.settled, self.path))
+        return self.choice()
