@@ -32,7 +32,7 @@ class Traits:
     floor: float = 0.0  # the lowest value
     colours: int = 1  # this many consecutive planes are the colours of one picture
     palette: np.ndarray | None = None  # the colours' principal directions, strongest first, one a row
-    damaged: bool = False  # some pixels are missing or saturated
+    sky: float = 0.0  # the dark level that all the light stands on, where the image is sparse
 
     @classmethod
     def of(cls, values: np.ndarray, noise: Noise) -> "Traits":

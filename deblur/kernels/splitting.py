@@ -31,16 +31,17 @@ def fit_data(
 
 @compiled
 def solve_spectra(
-    first: int, last: int, a: np.ndarray, b: np.ndarray, transfer: np.ndarray, reciprocal: np.ndarray, rho: float
+    first: int, last: int, a: np.ndarray, b: np.ndarray, transfer: np.ndarray, roughness: np.ndarray, rho: float
 ) -> None:
-    """b <- (conj(H) a + rho b) * reciprocal and a <- H b, on (planes, bins) of interleaved complex values."""
-    h, r = transfer[2 * first : 2 * last], reciprocal[first:last]
+    """b <- (conj(H) a + rho b) / (|H|² + rho roughness), then a <- H b, on planes of interleaved values."""
+    h, r = transfer[2 * first : 2 * last], roughness[first:last]
     for plane in range(len(a)):
         u, v = a[plane, 2 * first : 2 * last], b[plane, 2 * first : 2 * last]
         for i in range(r.size):
             re, im = h[2 * i], h[2 * i + 1]
-            x = (re * u[2 * i] + im * u[2 * i + 1] + rho * v[2 * i]) * r[i]
-            y = (re * u[2 * i + 1] - im * u[2 * i] + rho * v[2 * i + 1]) * r[i]
+            scale = np.float32(1) / (re * re + im * im + rho * r[i] + np.float32(1e-30))
+            x = (re * u[2 * i] + im * u[2 * i + 1] + rho * v[2 * i]) * scale
+            y = (re * u[2 * i + 1] - im * u[2 * i] + rho * v[2 * i + 1]) * scale
             v[2 * i], v[2 * i + 1] = x, y
             u[2 * i], u[2 * i + 1] = re * x - im * y, re * y + im * x
 

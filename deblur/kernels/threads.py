@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
@@ -39,10 +39,20 @@ def limit(workers: int | None) -> Iterator[None]:
         return
     if not isinstance(workers, Integral) or not 1 <= workers <= MAX_WORKERS:
         raise DeblurError(f"workers is {workers!r}: give a whole number from 1 to {MAX_WORKERS}")
-    token = _workers.set(int(workers))
+    with _setting(int(workers)), threadpool_limits(int(workers)):
+        yield
+
+
+def alone() -> AbstractContextManager[None]:
+    """Keep the body on the calling thread, for work that is already one of several side by side."""
+    return _setting(1)
+
+
+@contextmanager
+def _setting(workers: int) -> Iterator[None]:
+    token = _workers.set(workers)
     try:
-        with threadpool_limits(int(workers)):
-            yield
+        yield
     finally:
         _workers.reset(token)
 
@@ -83,10 +93,7 @@ def split(loop: Callable[..., Any], length: int, size: int, *arguments: Any) -> 
         return
     mine, *others = pairwise(length * k // parts for k in range(parts + 1))
     futures = [_pool(count()).submit(loop, *span, *arguments) for span in others]
-    token = _workers.set(1)
-    try:
+    with alone():
         loop(*mine, *arguments)
-    finally:
-        _workers.reset(token)
     for future in futures:
         future.result()

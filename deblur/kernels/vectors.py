@@ -59,8 +59,8 @@ def count_ratio(out: np.ndarray, counts: np.ndarray, predicted: np.ndarray, shif
 
 
 @compiled
-def count_update(x: np.ndarray, back: np.ndarray, reciprocal: np.ndarray, tiny: float) -> None:
-    """Richardson-Lucy's multiplicative step. The floor lets a pixel recover, and keeps denormals out."""
+def count_update(x: np.ndarray, back: np.ndarray, reciprocal: np.ndarray, sky: float, tiny: float) -> None:
+    """Richardson-Lucy's multiplicative step on the light above `sky`. `tiny` lets a dark pixel recover."""
     for i in range(x.size):
         if reciprocal[i] > 0:
-            x[i] = max(x[i] * back[i] * reciprocal[i], tiny)
+            x[i] = sky + max((x[i] - sky) * back[i] * reciprocal[i], tiny)

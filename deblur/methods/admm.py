@@ -10,13 +10,15 @@ import numpy as np
 from ..errors import DeblurError
 from ..kernels import fourier, splitting, threads, vectors
 from ..problem import Problem
+from ..psf.geometry import spread
 from .grid import Grid
 
 # These set how fast the steps converge, not where to.
 _RELAX = 1.7
-_MU = 0.25  # the data split's penalty, beside a datum's weight of 1
-_THRESHOLD = 0.04  # the gradient split's shrinkage, as a share of the contrast
-T = dict(power=1.0)
+_MU = 0.12  # the data split's penalty, beside a datum's weight of 1
+_THRESHOLD = 0.05  # the gradient split's shrinkage, as a share of the contrast
+_OPENING = 0.008  # the weight that a first run falls from, as a share of the contrast
+T = dict(power=1.0, sat=2)
 
 
 class Splitting:
@@ -35,18 +37,40 @@ class Splitting:
         wraps = getattr(problem.operator, "boundary", None) == "periodic"
         self.limits = np.array((1, 1, *shape)[:-4:-1]) - (not wraps)
         self.pull = np.empty_like(self.x)
+        self.fresh, self.steps = True, _steps(problem)
+        self.opening = _OPENING * problem.traits.scale * problem.operator.norm
 
-    def run(self, weight: float, steps: int) -> None:
+    def run(self, weight: float) -> None:
+        """Move to the minimum for this weight.
+
+        The number of steps does not depend on the data, so that all the tiles of an image are treated alike.
+        A first run starts at a large weight, at which the unknown borders settle quickly.
+        """
+        if self.fresh:
+            falling = round(0.6 * self.steps)
+            schedule = np.geomspace(max(weight, self.opening), weight, falling + 1)
+            schedule = np.append(schedule, [weight] * (self.steps - falling - 1))
+        else:
+            schedule = np.full(max(6, self.steps // 4), weight)
+        self.fresh = False
         real = self.x.dtype.type
         relax, x, pull = real(_RELAX), self.x.reshape(self.layout), self.pull.reshape(self.layout)
         fit = self.fit_state, self.fit_target, self.blurred, self.data, self.weights, real(_MU), relax
         shrink = x, self.state, self.target, self.limits, real(self.threshold), relax
         rows = x.size // (x.shape[1] * x.shape[-1])
-        for _ in range(steps):
+        for value in schedule:
             vectors.run(splitting.fit_data, *fit)
             threads.split(splitting.shrink_gradient, rows, x.size, *shrink)
             threads.split(splitting.gradient_adjoint, rows, x.size, self.target, pull)
-            self.linear.solve(self.fit_target, self.pull, float(weight / self.threshold / _MU))
+            self.linear.solve(self.fit_target, self.pull, float(value / self.threshold / _MU))
+
+
+def _steps(problem: Problem) -> int:
+    """Enough for a first run. The wider the blur, the more of the scene lies unseen past the frame."""
+    if problem.observed.dtype == np.float64:
+        return 400
+    steps = round(np.clip(4 + 3.5 * spread(abs(problem.blur.psf)), 12, 60))
+    return steps if problem.saturated is None else T["sat"] * steps
 
 
 def _weights(problem: Problem) -> np.ndarray:
@@ -68,18 +92,15 @@ class _Diagonal:
         self.x = grid.extend(problem.observed)
         self.blurred = self.x.copy()
         self.spectra = np.empty((2, len(self.x), *grid.transfer.shape), grid.transfer.dtype)
-        self.ratio = 0.0
+        self.roughness = fourier.roughness(grid.shape, self.x.dtype).ravel()
 
     def solve(self, u: np.ndarray, v: np.ndarray, ratio: float) -> None:
         grid, (a, b), dtype = self.grid, self.spectra, u.dtype
-        if ratio != self.ratio:
-            normal = grid.power + ratio * fourier.roughness(grid.shape, dtype)
-            self.ratio, self.reciprocal = ratio, 1 / np.maximum(normal, np.finfo(dtype).tiny ** 0.5).ravel()
         fourier.forward(u, grid.ndim, a)
         fourier.forward(v, grid.ndim, b)
         pairs = self.spectra.view(dtype).reshape(2, len(u), -1)
         transfer = grid.transfer.view(dtype).ravel()
-        threads.split(splitting.solve_spectra, grid.power.size, a.size, *pairs, transfer, self.reciprocal, dtype.type(ratio))
+        threads.split(splitting.solve_spectra, grid.power.size, a.size, *pairs, transfer, self.roughness, dtype.type(ratio))
         fourier.inverse(a, grid.ndim, self.blurred)
         fourier.inverse(b, grid.ndim, self.x)
 

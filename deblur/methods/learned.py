@@ -41,9 +41,9 @@ def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
         problem = replace(problem, operator=Convolution.explaining(blur.data_shape, blur.psf, "unknown"))
     image = (..., *(slice(b, b + n) for b, n in zip(np.subtract(blur.before, problem.blur.before), blur.shape, strict=True)))
     pilot = Splitting(problem)
-    for k, strength in enumerate(strengths):
+    for strength in strengths:
         relative = strength / traits.scale
-        pilot.run(0.9 * relative**1.6 * traits.scale, (L["next"] if k else L["first"]) * (4 if traits.damaged else 1))
+        pilot.run(0.9 * relative**1.6 * traits.scale)
         grid, x, blurred = pilot.linear.grid, pilot.x.copy(), pilot.blurred.copy()
         for number, stage in enumerate(_stages()):
             residual = pilot.data - blurred

@@ -15,6 +15,7 @@ def richardson_lucy(problem: Problem) -> Iterator[Point]:
 
     Negative data, as background subtraction leaves them, are taken as counts on a known pedestal, which is added
     to both b and Ax (Snyder, Hammoud and White 1993). A saturated pixel pulls only while Ax is below it.
+    In a sparse image only the light above the sky is kept positive, which is what stops stars from ringing.
     """
     operator, traits, real = problem.operator, problem.traits, problem.observed.dtype.type
     ratio = np.ones_like(problem.observed) if problem.missing is None else (~problem.missing).astype(real)
@@ -22,13 +23,14 @@ def richardson_lucy(problem: Problem) -> Iterator[Point]:
     if seen.min() < -0.05 * seen.max():
         raise DeblurError("Richardson-Lucy needs a PSF or matrix without negative parts: clip them, or use 'tv'")
     reciprocal = np.divide(1, seen, out=np.zeros_like(seen), where=seen > 1e-3 * seen.max())
-    shift, tiny = real(max(0, -1.5 * traits.floor)), real(1e-9 * traits.scale)
+    sky = real(traits.sky)
+    shift, tiny = real(max(0, -1.5 * traits.floor)), real(1e-9 * traits.scale + 3e-7 * sky)
     counts = np.maximum(problem.observed + shift, 0) * ratio
-    x = np.full_like(seen, max(traits.scale, traits.floor) / (seen.max() or 1))
+    x = np.full_like(seen, sky + traits.scale / problem.operator.norm)
     predicted = np.empty_like(ratio)
     for k in itertools.count():
         yield Point(k, x, operator.forward(x, predicted))
         vectors.run(vectors.count_ratio, ratio, counts, predicted, shift, tiny)
         if problem.saturated is not None:
             np.maximum(ratio, 1, out=ratio, where=problem.saturated)
-        vectors.run(vectors.count_update, x, operator.adjoint(ratio, seen), reciprocal, tiny)
+        vectors.run(vectors.count_update, x, operator.adjoint(ratio, seen), reciprocal, sky, tiny)

@@ -7,18 +7,13 @@ import numpy as np
 from ..problem import Point, Problem
 from .admm import Splitting
 
-S = dict(cold=14, warm=6)
 
 
 def total_variation(problem: Problem, weights: Iterable[float]) -> Iterator[Point]:
-    """Minimise ½‖Ax - b‖² + weight * TV(x) for each weight, starting from the last one's result.
-
-    The number of steps is fixed, so that all the tiles of an image get the same treatment.
-    """
+    """Minimise ½‖Ax - b‖² + weight * TV(x) for each weight, starting from the last one's result."""
     solver = Splitting(problem)
-    effort = 15 if problem.observed.dtype == np.float64 else 3 if problem.traits.damaged else 1
-    for k, weight in enumerate(weights):
-        solver.run(weight, effort * (S["warm"] if k else S["cold"]))
+    for weight in weights:
+        solver.run(weight)
         x = solver.x[solver.linear.image]
         yield Point(weight, x, solver.blurred[solver.linear.frame], variation(x, problem.traits.colours))
 

@@ -1,0 +1,59 @@
+"""The `deblur` command. Each subcommand imports the maths only when it runs, so that help is instant."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from ..errors import DeblurError
+from .blur import blur
+from .demo import demo
+from .psf import psf
+from .restore import restore
+from .shared import say
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="deblur-images")
+def cli() -> None:
+    """Restore blurred images, with nothing to tune.
+
+    \b
+    deblur demo
+    deblur restore photo.jpg -o sharp.png --psf disk:4
+    deblur restore shaky.jpg -o sharp.png
+    """
+
+
+for command in (
+    restore,
+    blur,
+    psf,
+    demo,
+):
+    cli.add_command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Exit with 0 on success, 1 if some files of a batch failed, 2 on bad input and 130 when interrupted."""
+    signal.signal(
+        signal.SIGTERM, signal.default_int_handler
+    )  # so that a polite kill, too, removes what is unfinished
+    try:
+        sys.exit(cli.main(arguments, "deblur", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.ClickException as error:
+        say(f"error: {error.format_message()} See --help.")
+    except DeblurError as error:
+        say(f"error: {error}")
+    except MemoryError:
+        say(
+            "error: there is not enough free memory: close other programs, or give a smaller --tile or fewer --workers"
+        )
+    except click.Abort:
+        say("Interrupted. Nothing unfinished was kept.")
+        sys.exit(130)
+    sys.exit(2)

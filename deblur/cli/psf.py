@@ -1,0 +1,61 @@
+"""deblur psf"""
+
+from pathlib import Path
+
+import click
+
+from ..errors import DeblurError
+from . import shared
+
+
+class _WithSpecs(click.Command):
+    """Lists the specs in its help, and imports their table only then."""
+
+    def format_epilog(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        from ..psf import SPECS
+
+        formatter.write(
+            "\nSpecs, with sizes in pixels:\n" + "".join(f"  {line}\n" for line in SPECS.splitlines())
+        )
+
+
+@click.command(cls=_WithSpecs)
+@click.argument("spec", required=False)
+@shared.output
+@click.option(
+    "--from-bead", "bead", type=shared.PATH, help="Prepare the PSF from an image of a bead or star."
+)
+@click.option("--estimate", "blurred", type=shared.PATH, help="Estimate the PSF from a blurred picture.")
+@shared.estimate_from
+@shared.gamma
+@shared.overwrite
+def psf(
+    spec: str | None,
+    output: Path,
+    bead: Path | None,
+    blurred: Path | None,
+    region: tuple[slice, slice] | None,
+    gamma: str,
+    overwrite: bool,
+) -> None:
+    """Write a PSF to a file: from a SPEC, a bead or star, or a blurred picture.
+
+    With --estimate, SPEC may be auto:gaussian, auto:disk or auto:motion. TIFF, FITS and .npy files keep the exact
+    values; PNG has 16 bits and is easy to look at.
+    """
+    from ..files.kernel import from_bead, from_picture, writer
+    from ..files.paths import claim
+    from ..psf import load
+    from ..restoration.psfs import is_auto
+
+    if [bool(spec) and not (blurred and is_auto(spec)), bool(bead), bool(blurred)].count(True) != 1:
+        raise DeblurError("give one of a spec such as gaussian:2, --from-bead FILE and --estimate FILE")
+    write = writer(claim(output, overwrite, spec, bead, blurred))
+    if blurred:
+        found, reason = from_picture(blurred, spec or "auto", region, gamma)
+    else:
+        found, reason = from_bead(bead) if bead else load(spec or ""), ""
+    write(found)
+    shared.say(f"{output}: a PSF of {' × '.join(map(str, found.kernel.shape))} pixels. {reason}".strip())
+    for warning in found.warnings:
+        shared.say(f"  warning: {warning}")

@@ -1,0 +1,63 @@
+"""PSFs from image files, and to them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from .. import psf
+from ..errors import DeblurError
+from ..io import Picture, open_image, replacing, write_image
+from ..restoration import psfs
+from .light import Light
+from .single import scene_of
+
+_TABLES = {".csv": ",", ".txt": " "}
+_EXACT = ".tif", ".tiff", ".fits", ".fit", ".npy"
+
+
+def from_bead(path: Path) -> psf.Loaded:
+    """The PSF of a bead or star, with the pixel size of its file."""
+    kernel = psf.from_bead(path)
+    with open_image(path) as picture:
+        spacing = tuple(picture.spacing[axis] for axis in "ZYX"[-kernel.ndim :] if axis in picture.spacing)
+    return replace(psf.load(kernel), spacing=spacing if len(spacing) == kernel.ndim else None)
+
+
+def from_picture(
+    path: Path, spec: str, region: tuple[slice, slice] | None, gamma: str
+) -> tuple[psf.Loaded, str]:
+    """The PSF estimated from a blurred picture, and how it was found."""
+    with open_image(path) as picture:
+        found = psfs.estimated(scene_of(Light.of(picture, gamma), []), spec, region, None)
+    return psf.Loaded(found.psf, found.warnings, None, found.spec or "estimated"), found.reason
+
+
+def writer(path: Path) -> Callable[[psf.Loaded], None]:
+    """The function that saves a PSF at `path`. A format that would spoil it is refused now."""
+    suffix = path.suffix.lower()
+    if suffix not in (*_EXACT, ".png", *_TABLES):
+        raise DeblurError(
+            f"cannot keep a PSF as {path.name}: end the name in .tif, .fits, .npy, .png, .csv or .txt"
+        )
+
+    def write(loaded: psf.Loaded) -> None:
+        kernel = np.atleast_2d(loaded.kernel)
+        if suffix not in _EXACT and kernel.ndim > 2:
+            raise DeblurError(f"{path.name} cannot hold a 3-D PSF: end the name in .tif, .fits or .npy")
+        if suffix in _TABLES:
+            with replacing(path) as temporary:
+                np.savetxt(temporary, kernel, "%.9e", _TABLES[suffix])
+            return
+        axes = "ZYX"[-kernel.ndim :]
+        pixels = (
+            np.rint(65535 * kernel.clip(0) / kernel.max()).astype("u2")
+            if suffix == ".png"
+            else kernel.astype("f4")
+        )
+        write_image(
+            path, Picture(pixels, axes, {"spacing": dict(zip(axes, loaded.spacing or (), strict=False))})
+        )
+
+    return write

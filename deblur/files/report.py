@@ -1,0 +1,170 @@
+"""One page that shows a restoration and the evidence for it."""
+
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from scipy.ndimage import uniform_filter
+
+from ..errors import DeblurError
+from ..io import replacing
+from ..restoration import Restoration
+from ..restoration.layout import Layout
+from .light import Store
+
+_SIDE = 900  # pixels in an overview
+_CROP = 110
+
+
+@contextmanager
+def page(path: Path) -> Iterator[Callable[[Restoration, Store, Layout], None]]:
+    """A function that draws the report. What is wrong with `path` is refused on entry."""
+    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise DeblurError(f"cannot draw a report as {path.name}: give a name that ends in .png, .pdf or .svg")
+    with replacing(path) as temporary:
+        yield lambda *what: _figure(*what).savefig(temporary, dpi=110)
+
+
+def _figure(result: Restoration, store: Store, layout: Layout) -> Figure:
+    figure = Figure((13, 11), layout="constrained")
+    mosaic = [
+        ["before"] * 2 + ["after"] * 2,
+        ["near before", "near after", "psf", "residual"],
+        ["curve"] * 2 + ["text"] * 2,
+    ]
+    axes = figure.subplot_mosaic(mosaic, height_ratios=[2, 1.15, 1.1])
+    figure.suptitle(Path(result.record()["source"]).name.encode(errors="replace").decode(), parse_math=False)
+    _pictures(axes, result, store, layout)
+    first = result.channels[0] if result.channels else result
+    psf = first.psf.sum(tuple(range(first.psf.ndim - 2)))
+    _show(
+        axes["psf"],
+        np.sqrt(psf.clip(0)),
+        f"PSF, {' × '.join(map(str, first.psf.shape))} (square root)",
+        cmap="magma",
+    )
+    if first._decision is not None:
+        problem = first._decision.problem
+        residual = problem.residual(first._decision.point.predicted)[0]
+        residual = residual[tuple(n // 2 for n in residual.shape[:-2])]
+        limit = 3 * float(residual.std()) or 1
+        _show(
+            axes["residual"],
+            residual,
+            "Residual: it should look like noise",
+            cmap="RdBu",
+            vmin=-limit,
+            vmax=limit,
+        )
+        _curve(axes["curve"], first, first._decision.recipe.method.unit)
+    else:
+        axes["residual"].set_visible(False)
+        axes["curve"].set_visible(False)
+    lines = [f"Method: {result.method}. {result.reason}", str(result.verdict)]
+    lines += [f"Warning: {text}" for text in result.warnings] or ["No warnings."]
+    text = "\n\n".join(textwrap.fill(line, 84) for line in lines)
+    axes["text"].text(
+        0.02, 1, text, va="top", size=9, parse_math=False, transform=axes["text"].transAxes, in_layout=False
+    )
+    axes["text"].set_axis_off()
+    return figure
+
+
+def _pictures(axes: dict[Any, Axes], result: Restoration, store: Store, layout: Layout) -> None:
+    """Before and after, whole and enlarged where they differ most, on one scale."""
+    restored = replace(layout, shape=layout.resized([result.image.shape[axis] for axis in layout.spatial]))
+    factor = (
+        1.0 if isinstance(result.image, np.ndarray) else store.factor
+    )  # one left on disk is in the target's units
+    views = [_View(store.light.picture.pixels, layout, 1.0), _View(result.image, restored, factor)]
+    overviews = [view.overview() for view in views]
+    low, high = np.nanpercentile(np.concatenate([each.ravel() for each in overviews]), [0.05, 99.9])
+    stride = views[1].stride
+    detail = np.nan_to_num(np.hypot(*np.gradient(np.pad(overviews[1].mean(-1), 1, "edge"))))
+    centre = np.unravel_index(
+        uniform_filter(detail, max(1, _CROP // stride), mode="constant").argmax(), detail.shape
+    )
+    height, width = views[1].size
+    top, left = (
+        int(np.clip(c * stride - _CROP // 2, 0, max(0, n - _CROP)))
+        for c, n in zip(centre, (height, width), strict=True)
+    )
+    for name, view, overview in zip(("before", "after"), views, overviews, strict=True):
+        near = view.read(slice(top, top + _CROP), slice(left, left + _CROP))
+        for key, pixels, title in (
+            (name, overview, name.capitalize()),
+            (f"near {name}", near, f"{name.capitalize()}, enlarged"),
+        ):
+            shown = np.nan_to_num((pixels - low) / (high - low or 1)).clip(0, 1)
+            _show(
+                axes[key],
+                shown if shown.shape[-1] == 3 else shown.mean(-1),
+                title,
+                cmap="gray",
+                vmin=0,
+                vmax=1,
+            )
+        box = Rectangle(
+            (left / stride - 0.5, top / stride - 0.5),
+            *(np.array(near.shape[1::-1]) / stride),
+            fill=False,
+            color="orange",
+        )
+        axes[name].add_patch(box)
+
+
+class _View:
+    """The middle plane of an image's first channel, read in bands so that a huge file is never held."""
+
+    def __init__(self, pixels: Any, layout: Layout, factor: float) -> None:
+        self.pixels, self.layout, self.factor = pixels, layout, factor
+        self.size = layout.size[-2:]
+        self.stride = -(-max(self.size) // _SIDE)
+
+    def read(self, rows: slice, columns: slice) -> np.ndarray:
+        depth = [slice(n // 2, n // 2 + 1) for n in self.layout.size[:-2]]
+        planes = self.layout.planes(
+            self.pixels[self.layout.region(0, self.layout.frames // 2, [*depth, rows, columns])]
+        )
+        values = np.moveaxis(planes.reshape(-1, *planes.shape[-2:]), 0, -1) / self.factor
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def overview(self) -> np.ndarray:
+        band = self.stride * max(1, 256 // self.stride)
+        tops = range(0, self.size[0], band)
+        return np.concatenate(
+            [self.read(slice(y, y + band), slice(None))[:: self.stride, :: self.stride].copy() for y in tops]
+        )
+
+
+def _show(axes: Axes, pixels: np.ndarray, title: str, **style: Any) -> None:
+    axes.imshow(pixels, **style)
+    axes.set_title(title, size=10)
+    axes.set_axis_off()
+
+
+def _curve(axes: Axes, result: Restoration, unit: str) -> None:
+    """Each score that the rule watched, over its lowest value, or else the residual."""
+    history = result.history
+    names = [name for name in ("gcv", "whiteness", "error") if name in history] or ["residual"]
+    for name in names:
+        values = history[name]
+        axes.plot(history["parameter"][: len(values)], values / (values.min() or 1), ".-", label=name)
+    axes.axvline(result.parameter, color="black", linestyle="--", label="chosen")
+    if unit in ("weight", "strength"):
+        axes.set_xscale("log")
+        axes.invert_xaxis()
+    axes.set(
+        xlabel=f"{unit} (less regularised to the right)",
+        ylabel="score over its lowest",
+        title=f"Rule: {result.rule}",
+    )
+    axes.set_ylim(0.98, min(3, axes.get_ylim()[1]))
+    axes.legend()

@@ -1,0 +1,132 @@
+"""Choosing a channel's method and parameter on its survey."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .. import methods
+from ..driver import Recipe
+from ..noise import redness
+from ..path import Choice, History
+from ..problem import Point, Problem
+from .plan import Plan
+from .survey import Survey
+
+_GENTLE = {
+    "tv": 4.0,
+    "learned": 2.0,
+    "tikhonov": 4.0,
+}  # by how much to hold back; other methods go half as far
+
+
+def suited(surveys: list[Survey]) -> tuple[str, str]:
+    """The method that measures best on this kind of content, and a sentence that says so."""
+    return Counter(map(_suited, surveys)).most_common(1)[0][0]
+
+
+def _suited(survey: Survey) -> tuple[str, str]:
+    model, traits = survey.model, survey.model.traits
+    if survey.sparse and model.psf.min() >= -0.01 * model.psf.max():
+        return "rl", "Richardson-Lucy suits light on a dark ground, and keeps its flux."
+    if model.psf.ndim > 3:
+        return "cgls", "CGLS takes any number of axes."
+    if model.psf.ndim != 2 or min(survey.planes.shape[1:]) < 24:
+        return "tv", "Total variation suits this data, and assumes nothing of photographs."
+    if traits.sigma > 0.15 * traits.scale or traits.scale < 2e-4 * abs(traits.floor):
+        return "tv", "Total variation suits an image with little signal, and invents no detail."
+    return "learned", "The learned prior suits pictures like this."
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A channel's plan and the evidence for it. What a fixed parameter does not need is worked out on first use."""
+
+    survey: Survey
+    recipe: Recipe
+    choice: Choice
+    walked: History | None = None
+
+    @classmethod
+    def make(cls, survey: Survey, recipe: Recipe, gently: bool) -> "Decision":
+        if recipe.parameter is not None:
+            return cls(
+                survey, recipe, Choice(recipe.parameter / survey.model.unit**recipe.method.degree, "as given")
+            )
+        problem = survey.model.pose(survey.planes, survey.truth)
+        if recipe.method.name == "learned" and recipe.stop == "auto":
+            choice, history = _strength(problem, recipe)
+        else:
+            choice, path = recipe.walk(problem)
+            history = path.history
+        if gently:
+            factor = _GENTLE.get(recipe.method.name)
+            value = choice.parameter * factor if factor else -(-choice.parameter // 2)
+            choice = Choice(
+                value, f"a step back from {choice.reason}, as the PSF is in doubt", choice.at_edge
+            )
+        return cls(survey, recipe, choice, history)
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(self.survey.model, self.recipe.method, self.choice.parameter)
+
+    @property
+    def reported(self) -> Choice:
+        """The choice in the image's units."""
+        factor = self.survey.model.unit**self.recipe.method.degree
+        value = self.choice.parameter
+        return self.choice._replace(
+            parameter=value if isinstance(value, int) and factor == 1 else float(value * factor)
+        )
+
+    @property
+    def note(self) -> str:
+        """What the method says of its own working."""
+        return self.point.note if self.recipe.method.notes else ""
+
+    @cached_property
+    def problem(self) -> Problem:
+        return self.survey.model.pose(self.survey.planes, self.survey.truth)
+
+    @cached_property
+    def point(self) -> Point:
+        """The crops, restored as the image is."""
+        return self.recipe.method.reach(self.problem, self.choice.parameter)
+
+    @cached_property
+    def history(self) -> History:
+        """The walk on the crops, in the image's units."""
+        columns = (
+            self.walked or replace(self.recipe, parameter=self.choice.parameter).walk(self.problem)[1].history
+        )
+        degrees = {"parameter": self.recipe.method.degree, "gcv": 2, "whiteness": 0, "freedom": 0}
+        unit = self.survey.model.unit
+        return (
+            columns
+            if unit == 1
+            else {name: values * unit ** degrees.get(name, 1) for name, values in columns.items()}
+        )
+
+
+def _strength(problem: Problem, recipe: Recipe) -> tuple[Choice, History]:
+    """The learned prior's strength, read off the residual of total variation, whose path is far cheaper to walk.
+
+    That residual, less what the fit absorbed, is the noise. Correlated noise does more harm than its size
+    suggests, so it is scaled by its redness.
+    """
+    tv = methods.find("tv")
+    choice, path = replace(recipe, method=tv).walk(problem)
+    history = path.history
+    chosen = int(np.flatnonzero(history["parameter"] == choice.parameter)[0])
+    residual = problem.residual(tv.reach(problem, choice.parameter).predicted)
+    noise = np.sqrt(
+        np.sum(np.square(residual), dtype=float) / (problem.count * max(history["freedom"][chosen], 0.1))
+    )
+    red = redness(residual)
+    strength = max(float(noise * red), 1e-5 * problem.traits.scale)
+    history["parameter"] = strength * (history["parameter"] / choice.parameter) ** (1 / 1.6)
+    return Choice(
+        strength, f"from the noise that total variation leaves {choice.reason}", choice.at_edge
+    ), history

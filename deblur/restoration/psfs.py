@@ -1,0 +1,86 @@
+"""The PSF of each channel: as given, or estimated from the image."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import psf as models
+from ..errors import DeblurError, unknown
+from .scene import Scene
+
+_MODELS = "gaussian", "disk", "motion"
+_WINDOW = 4096  # the side of the central part of a huge image in which the estimator looks
+
+
+@dataclass(frozen=True)
+class EstimatedPSF:
+    """A PSF found from the blurred image alone."""
+
+    psf: np.ndarray
+    spec: str | None  # such as "disk:4.2", if a model explains the blur
+    blurred: bool  # False if no blur was found; the PSF is then one pixel
+    doubtful: bool
+    reason: str
+    warnings: tuple[str, ...]
+
+
+def is_auto(psf: Any) -> bool:
+    return isinstance(psf, str) and psf.partition(":")[0].strip().lower() == "auto"
+
+
+def model_of(spec: str) -> str | None:
+    """The model that an `auto` spec names, if any."""
+    model = spec.partition(":")[2].strip().lower() or None
+    if model and model not in _MODELS:
+        raise unknown("PSF model", model, _MODELS)
+    return model
+
+
+def given(psf: Any) -> list[models.Loaded]:
+    """The user's PSFs, one for all channels or one for each; none if it is to be estimated."""
+    if is_auto(psf):
+        model_of(psf)
+        return []
+    loaded = models.load_each(psf.psf if isinstance(psf, EstimatedPSF) else psf)
+    if len({each.kernel.ndim for each in loaded}) > 1:
+        raise DeblurError("some of the PSFs are 2-D and some 3-D: give the same kind for every channel")
+    return loaded
+
+
+def estimated(
+    scene: Scene, spec: str, region: tuple[slice, slice] | None, saturation: float | None
+) -> EstimatedPSF:
+    from ..blind import estimate
+
+    layout = scene.layout
+    if len(layout.size) != 2 or layout.frames * layout.channels > 1:
+        raise DeblurError(
+            "a PSF can be estimated only from one grey or colour picture: give the PSF of this stack"
+        )
+    if region is None:
+        box = tuple(slice(max(0, n - _WINDOW) // 2, min(n, (n + _WINDOW) // 2)) for n in layout.size)
+    else:
+        box = _checked(region, layout.size)
+    planes = scene.read(layout.region(0, 0, box))
+    saturation = scene.ceiling if saturation is None else saturation
+    peak = float(np.max(abs(planes), where=np.isfinite(planes), initial=0)) or 1.0
+    grey = sum(np.divide(plane, peak).astype("f4") for plane in planes) / len(planes)
+    if saturation is not None:  # one full colour spoils the pixel
+        saturation /= peak
+        grey = np.where((planes >= saturation * peak).any(0), np.maximum(grey, saturation), grey)
+    found = estimate(np.asarray(grey), model_of(spec), saturation=saturation)
+    return EstimatedPSF(
+        found.kernel, found.spec, found.blurred, found.doubtful, found.reason, tuple(found.warnings)
+    )
+
+
+def _checked(region: Any, size: tuple[int, ...]) -> tuple[slice, ...]:
+    if isinstance(region, tuple | list) and len(region) == 2 and all(isinstance(s, slice) for s in region):
+        spans = [range(n)[part] for part, n in zip(region, size, strict=True)]
+        if math.prod(map(len, spans)) and all(span.step == 1 for span in spans):
+            return tuple(slice(span.start, span.stop) for span in spans)
+    raise DeblurError(
+        f"the region is not a part of the {size[1]} × {size[0]} image: give rows and columns inside it"
+    )

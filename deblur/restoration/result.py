@@ -1,0 +1,118 @@
+"""What `restore` returns."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ..noise import Noise
+from ..path import History
+from ..psf import Loaded
+from .choice import Decision
+from .psfs import EstimatedPSF
+from .survey import Survey
+from .verdict import Verdict, judge
+
+RECORD_FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Restoration:
+    """A restored image, what was chosen for it, and whether to trust it.
+
+    `image` is floating point, in the input's units, and not clipped. Passing `psf`, `method` and `parameter` back
+    to `restore` repeats the result. Where channels were restored apart, `parameter` and `noise` have an entry for
+    each, and so has `psf` if they had one each; `channels` has their own results, without images.
+    """
+
+    image: Any = field(repr=False)
+    psf: Any = field(repr=False)
+    method: str
+    parameter: Any
+    rule: str
+    reason: str
+    noise: Any
+    channels: tuple["Restoration", ...] = field(default=(), repr=False)
+    _label: str = field(default="", repr=False)
+    _warnings: tuple[str, ...] = field(default=(), repr=False)
+    _decision: Decision | None = field(default=None, repr=False)
+    _file: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def history(self) -> History:
+        """The rule's walk on the crops that it chose on, as in `Solution`; the first channel's if there are several."""
+        if self.channels:
+            return self.channels[0].history
+        return self._decision.history if self._decision else {}
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Worked out on first use. Of several channels, it is that of the one that fits worst."""
+        if self.channels:
+            return max((channel.verdict for channel in self.channels), key=lambda verdict: verdict.misfit)
+        return judge(self._decision) if self._decision else Verdict(0.0, 1.0, 1.0)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Sentences that say what looks wrong and what to try. Empty if nothing does."""
+        if not self.channels:
+            return (*self._warnings, *self.verdict.warnings)
+        own = (
+            f"Channel {k}: {text}" for k, channel in enumerate(self.channels, 1) for text in channel.warnings
+        )
+        return (*self._warnings, *own)
+
+    def record(self) -> dict[str, Any]:
+        """Everything but the arrays, ready for JSON."""
+        verdict = {name: value for name, value in asdict(self.verdict).items() if name != "warnings"}
+        return {
+            "format": RECORD_FORMAT,
+            **self._file,
+            "psf": self._label,
+            **{name: getattr(self, name) for name in ("method", "parameter", "rule", "reason")},
+            "noise": [asdict(noise) for noise in self.noise] if self.channels else asdict(self.noise),
+            "verdict": verdict,
+            "warnings": list(self.warnings),
+        }
+
+
+def describe(
+    surveys: list[Survey],
+    decisions: list[Decision],
+    psfs: list[Loaded],
+    estimate: EstimatedPSF | None,
+    why: str,
+) -> Restoration:
+    """The result of these decisions, still without its image. With none, the image is left as it is."""
+    kernel = psfs[0].kernel if len(psfs) == 1 else [each.kernel for each in psfs]
+    label = ", ".join(each.label for each in psfs)
+    warnings = tuple(dict.fromkeys(text for each in psfs for text in each.warnings))
+    noises: list[Noise] = [each.model.traits.noise * each.model.unit for each in surveys]
+    opening = " ".join(filter(None, [estimate and estimate.reason, decisions and why]))  # type: ignore[arg-type]
+    if not decisions:
+        return Restoration(None, kernel, "none", None, "none", opening, noises[0], (), label, warnings)
+
+    def single(decision: Decision, noise: Noise, opening: str, warnings: tuple[str, ...]) -> Restoration:
+        recipe, choice = decision.recipe, decision.reported
+        reason, edge = recipe.explain(choice, decision.note)
+        return Restoration(
+            *(None, decision.survey.model.psf, recipe.method.name, choice.parameter, recipe.stop),
+            *(f"{opening} {reason}".strip(), noise, (), label, (*warnings, *edge), decision),
+        )
+
+    if len(decisions) == 1:
+        return single(decisions[0], noises[0], opening, warnings)
+    parts = tuple(single(decision, noise, "", ()) for decision, noise in zip(decisions, noises, strict=True))
+    reason = " ".join([opening, *(f"Channel {k}: {part.reason}" for k, part in enumerate(parts, 1))]).strip()
+    parameters = tuple(part.parameter for part in parts)
+    return Restoration(
+        None,
+        kernel,
+        parts[0].method,
+        parameters,
+        parts[0].rule,
+        reason,
+        tuple(noises),
+        parts,
+        label,
+        warnings,
+    )

@@ -1,0 +1,63 @@
+"""The image to restore, wherever its pixels are: in memory, on disk or in a Dask graph."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import DeblurError
+from .layout import Box, Layout
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`pixels`, `mask` and `truth` need only a shape and slicing, and are read a region at a time."""
+
+    pixels: Any
+    layout: Layout
+    mask: Any = None  # true where a pixel is missing
+    truth: Any = None
+    ceiling: float | None = None  # where the file's values top out, if it holds integers
+
+    def read(self, region: Box) -> np.ndarray:
+        """A region as planes, in its stored type unless masked pixels have to become NaN."""
+        return planes_of(self.layout, self.pixels[region], None if self.mask is None else self.mask[region])
+
+
+def planes_of(layout: Layout, block: Any, mask: Any) -> np.ndarray:
+    block = np.ma.asarray(block.compute() if hasattr(block, "compute") else block)
+    missing = np.ma.getmask(block) if mask is None else np.ma.getmask(block) | np.asarray(mask, bool)
+    return layout.planes(np.where(missing, np.nan, block.data) if np.any(missing) else block.data)
+
+
+def as_image(image: Any, name: str = "the image") -> Any:
+    """`image` as something with a shape and slicing that holds real numbers. A lazy array stays lazy."""
+    if not isinstance(image, np.ma.MaskedArray) and not is_dask(image):
+        try:
+            image = np.asarray(image)
+        except ValueError:
+            raise DeblurError(f"{name} has rows of different lengths: give a rectangular array") from None
+    if image.dtype.kind not in "biuf":
+        cure = "for a file, use restore_file" if image.dtype.kind in "UO" else "give real numbers"
+        raise DeblurError(f"{name} holds {image.dtype.name} values: {cure}")
+    if not image.ndim or not image.size > 0:
+        raise DeblurError(f"{name} has shape {image.shape}: give an array with some pixels")
+    return image
+
+
+def as_mask(mask: Any, layout: Layout) -> Any:
+    """A mask of the image's shape or of its spatial size, spread over the image's shape."""
+    if mask is None:
+        return None
+    mask = as_image(mask, "the mask")
+    if mask.shape == layout.size:
+        mask = mask[tuple(slice(None) if a in layout.spatial else None for a in range(len(layout.shape)))]
+    elif mask.shape != layout.shape:
+        raise DeblurError(
+            f"the mask has shape {mask.shape}: give one of shape {layout.size}, true where missing"
+        )
+    return np.broadcast_to(mask, layout.shape)
+
+
+def is_dask(array: object) -> bool:
+    return type(array).__module__.startswith("dask.array")

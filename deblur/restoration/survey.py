@@ -1,0 +1,156 @@
+"""A look at a channel before it is restored: its traits, and a few crops that stand in for it."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import DeblurError
+from ..noise import Noise, estimate_planes
+from ..problem import Traits
+from .layout import Box
+from .plan import Model, scaled
+from .scene import Scene
+
+_SMALL = 130_000  # pixels; a frame up to this size is its own sample
+_CROP = 20_000  # pixels in a crop, unless the PSF needs more
+_SAMPLE = 90_000  # pixels in all the crops
+_CANDIDATES = 36
+
+
+@dataclass(frozen=True)
+class Survey:
+    model: Model
+    planes: np.ndarray  # the crops, one after another, in the image's units
+    truth: np.ndarray | None
+    sparse: bool  # nearly all of it is dark background, as in a star field or fluorescence
+
+
+def survey(
+    scene: Scene,
+    channel: int,
+    psf: np.ndarray,
+    boundary: str,
+    noise: Noise | None,
+    saturation: float | None,
+    whole: bool,
+) -> Survey:
+    """With `whole`, the crops are whole frames."""
+    layout = scene.layout
+    size = layout.size if whole else _crop_size(layout.size, psf.shape)
+    places = _places(layout.size, size, layout.frames)
+    crops = np.stack([scene.read(layout.region(channel, *place)) for place in places])
+    finite = np.isfinite(crops)
+    if not finite.any():
+        raise DeblurError(
+            "every pixel that was looked at is masked, NaN or infinite: crop to the part with data"
+        )
+    peak = max(abs(float(extreme(crops[finite]))) for extreme in (np.min, np.max))
+    unit = 2.0 ** (32 * round(math.log2(peak or 1) / 40))
+    if saturation is None:
+        saturation = _saturation(crops[finite], scene.ceiling)
+    values = scaled(crops, unit)
+    values[~finite] = np.nan
+    traits, sparse = _traits(values, noise and noise * (1 / unit), (saturation or math.inf) / unit)
+    chosen = _textured(values, max(1, _SAMPLE // math.prod(size)))
+    truth = None
+    if scene.truth is not None:
+        everything = [slice(None)] * psf.ndim
+        regions = (layout.region(channel, places[k][0], everything) for k in chosen)
+        truth = np.concatenate([layout.planes(np.asarray(scene.truth[region])) for region in regions])
+    return Survey(
+        Model(psf, boundary, unit, saturation, traits), np.concatenate(crops[chosen]), truth, sparse
+    )
+
+
+def _crop_size(size: tuple[int, ...], psf: tuple[int, ...]) -> tuple[int, ...]:
+    if math.prod(size) <= _SMALL:
+        return size
+    side, widths = _CROP ** (1 / len(size)), 5 if len(size) < 3 else 2
+    return tuple(min(n, round(max(side, widths * k, 48))) for n, k in zip(size, psf, strict=True))
+
+
+def _places(size: tuple[int, ...], crop: tuple[int, ...], frames: int) -> list[tuple[int, Box]]:
+    """Boxes spread evenly over the frames. Large boxes are fewer, so that a survey reads little."""
+    most = int(np.clip(8e6 // math.prod(crop), 1, _CANDIDATES))
+    counts = [frames, *(math.ceil(n / c) for n, c in zip(size, crop, strict=True))]
+    while math.prod(counts) > most:
+        longest = int(np.argmax(counts))
+        counts[longest] = min(most, counts[longest] - 1)
+    starts = [
+        np.linspace(0, room, count).astype(int) if count > 1 else [room // 2]
+        for room, count in zip((frames - 1, *np.subtract(size, crop)), counts, strict=True)
+    ]
+    corners = ([int(line[i]) for line, i in zip(starts, index, strict=True)] for index in np.ndindex(*counts))
+    return [(frame, tuple(slice(a, a + n) for a, n in zip(at, crop, strict=True))) for frame, *at in corners]
+
+
+def _saturation(values: np.ndarray, ceiling: float | None) -> float | None:
+    """Where an integer image tops out: at its type's limit, or where values pile up at that of a 10 to 16-bit sensor.
+
+    If most of the image is there, that is the white of paper, and no sign of lost light.
+    """
+    if ceiling is None:
+        return None
+    top = float(values.max())
+    if (
+        top in (1023, 4095, 16383, 65535)
+        and np.count_nonzero(values == top) > 2 * np.count_nonzero(values == top - 1) + 2
+    ):
+        ceiling = top
+    return ceiling if np.mean(values >= ceiling) < 0.5 else None
+
+
+def _traits(values: np.ndarray, noise: Noise | None, saturation: float) -> tuple[Traits, bool]:
+    """The traits of (crops, colours, ...) with NaN for missing pixels, and whether they are sparse."""
+    colours = values.shape[1]
+    if noise is None:
+        noise = estimate_planes(np.concatenate(np.where(values < saturation, values, np.nan)))
+    pixels = np.moveaxis(values, 1, 0).reshape(colours, -1)
+    pixels = pixels[:, :: 1 + pixels.shape[1] // 200_000]
+    known = pixels[np.isfinite(pixels)]
+    traits = replace(Traits.of(known if known.size else values[np.isfinite(values)], noise), colours=colours)
+    sky = _sky(values, traits)
+    return replace(
+        traits, palette=_palette(values) if colours > 1 else None, sky=max(0, sky or 0)
+    ), sky is not None
+
+
+def _sky(values: np.ndarray, traits: Traits) -> float | None:
+    """The level of the background, if nearly everything is close to it and a little stands far above."""
+    from scipy.ndimage import uniform_filter
+
+    finite = np.isfinite(values)
+    if not _is_sparse(values[finite][:: 1 + values.size // 50_000], float(values[finite].max())):
+        return None
+    smooth = uniform_filter(np.where(finite, values, np.nanmedian(values)), 5, axes=range(2, values.ndim))
+    return float(np.percentile(smooth, 2))
+
+
+def _is_sparse(values: np.ndarray, peak: float) -> bool:
+    if values.size < 100:
+        return False
+    low, middle, high = np.percentile(values, [5, 50, 75])
+    excess = np.mean(np.maximum(values - middle, 0) ** 2) ** 0.5
+    return bool(max(excess, (peak - middle) / 30) > 2 * (high - low))
+
+
+def _palette(values: np.ndarray) -> np.ndarray:
+    """The principal directions of the changes in colour from pixel to pixel, at a few pixels' distance."""
+    step = min(4, values.shape[-1] - 1) or 1
+    changes = np.nan_to_num(np.moveaxis(values[..., step:] - values[..., :-step], 1, 0)).reshape(
+        values.shape[1], -1
+    )
+    return np.linalg.eigh(np.einsum("an,bn->ab", changes, changes, dtype=float))[1].T[::-1].astype("f4")
+
+
+def _textured(values: np.ndarray, count: int) -> np.ndarray:
+    """Which crops to keep: from the most textured down to the median, as flat ones say nothing about a parameter."""
+    if len(values) <= count:
+        return np.arange(len(values))
+    texture = np.zeros(len(values))
+    for axis in range(2, values.ndim):
+        lines = np.moveaxis(values, axis, -1)
+        texture += np.nansum(np.square(lines[..., 4::2] - lines[..., :-4:2]).reshape(len(values), -1), 1)
+    ranks = np.linspace(0, max(count - 1, len(values) / 2), count).round().astype(int)
+    return np.argsort(-texture, kind="stable")[ranks]

@@ -1,0 +1,69 @@
+"""Blurred, noisy data made from a sharp image, for trying methods where the answer is known."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import noise
+from .errors import DeblurError
+from .operators import Convolution
+from .psf import load
+from .restoration.layout import Layout
+from .restoration.scene import as_image
+
+
+class Simulation(NamedTuple):
+    data: np.ndarray
+    truth: np.ndarray  # what `restore` should return for the data, under the same boundary
+    psf: np.ndarray
+
+
+def simulate(
+    image: Any,
+    psf: Any,
+    *,
+    sigma: float | None = None,
+    level: float | None = None,
+    gain: float | None = None,
+    boundary: str = "unknown",
+    channel_axis: int | None = None,
+    rng: noise.Seed = 0,
+) -> Simulation:
+    """Blur `image` and add noise: photons worth `gain` each, then white noise of deviation `sigma` or relative `level`.
+
+    By default the blur is a camera's: light from outside the frame enters it, so data and truth are both smaller
+    than `image`, by the PSF's size less one.
+
+    >>> simulate(np.ones((20, 30)), "box:5", sigma=0.01).data.shape
+    (16, 26)
+    """
+    sharp, kernel = np.array(as_image(image), float), load(psf).kernel
+    layout = Layout.of_array(sharp.shape, kernel.ndim, channel_axis, 1)
+    return degrade(sharp, layout, kernel, sigma, level, gain, boundary, rng)
+
+
+def degrade(
+    sharp: np.ndarray,
+    layout: Layout,
+    psf: np.ndarray,
+    sigma: float | None,
+    level: float | None,
+    gain: float | None,
+    boundary: str,
+    rng: noise.Seed,
+) -> Simulation:
+    if not np.isfinite(sharp).all():
+        raise DeblurError("the image has NaN or infinite pixels, which a blur would spread: fill them first")
+    blur, last, draw = (
+        Convolution(psf, layout.size, boundary),
+        range(-psf.ndim, 0),
+        np.random.default_rng(rng),
+    )
+    stack = np.moveaxis(sharp, layout.spatial, last)
+    data = blur.forward(stack.reshape(-1, *layout.size)).reshape(*stack.shape[: -psf.ndim], *blur.data_shape)
+    data, truth = (np.moveaxis(array, last, layout.spatial) for array in (data, stack[(..., *blur.frame)]))
+    if gain is not None:
+        data = noise.poisson(data, gain, rng=draw)
+    if sigma is not None or level is not None:
+        data = noise.gaussian(data, sigma, level=level, rng=draw)
+    return Simulation(data, truth, psf)
