@@ -49,7 +49,7 @@ def restore(
     (True, ())
     """
     loaded = psfs.given(psf)
-    scene = _scene(image, loaded[0].kernel.ndim if loaded else 2, len(loaded) or 1, channel_axis, mask)
+    scene = scene_of_array(image, loaded[0].kernel.ndim if loaded else 2, len(loaded) or 1, channel_axis, mask)
     scene = replace(scene, truth=None if truth is None else as_image(truth, "the truth"))
     choices = {"noise": noise, "boundary": boundary, "saturation": saturation, "tile": tile, "rng": rng}
     request = Options.of(method=method, stop=stop, parameter=parameter, step=step, **choices, **options)
@@ -83,11 +83,11 @@ def estimate_psf(
     """
     with threads.limit(workers):
         return psfs.estimated(
-            _scene(image, 2, 1, channel_axis, mask), f"auto:{model or ''}", region, saturation
+            scene_of_array(image, 2, 1, channel_axis, mask), f"auto:{model or ''}", region, saturation
         )
 
 
-def _scene(image: Any, ndim: int, psf_count: int, channel_axis: int | None, mask: Any) -> Scene:
+def scene_of_array(image: Any, ndim: int, psf_count: int, channel_axis: int | None, mask: Any) -> Scene:
     pixels = as_image(image)
     layout = Layout.of_array(pixels.shape, ndim, channel_axis, psf_count)
     ceiling = float(np.iinfo(pixels.dtype).max) if pixels.dtype.kind in "iu" else None
