@@ -77,6 +77,20 @@ def indices(region: Region) -> Iterator[tuple[int, ...]]:
     return itertools.product(*(range(s.start, s.stop) for s in region))
 
 
+def overlaps(span: slice, step: int) -> list[tuple[int, slice, slice]]:
+    """For each segment of length `step` that `span` touches: its number, and the part they share.
+
+    That part is given twice: from the start of the span, and from the start of the segment.
+    """
+    shared = []
+    for i in range(span.start // step, -(-span.stop // step)):
+        start, stop = max(span.start, i * step), min(span.stop, (i + 1) * step)
+        shared.append(
+            (i, slice(start - span.start, stop - span.start), slice(start - i * step, stop - i * step))
+        )
+    return shared
+
+
 class RawArray(LazyArray):
     """Uncompressed values in C order, from `offset` bytes into a file. It is a `Sink` too."""
 

@@ -12,7 +12,7 @@ import tifffile
 
 from . import limits
 from .faults import cut_off, logged
-from .lazy import LazyArray, RawArray, Region, extent, indices
+from .lazy import LazyArray, RawArray, Region, extent, indices, overlaps
 
 
 class TiffPixels(LazyArray):
@@ -97,7 +97,7 @@ class TiffPixels(LazyArray):
             return page.read((slice(s, s + 1), slice(z, z + 1), ys, xs, slice(0, samples)))[0, 0]
         values = np.zeros((*extent((ys, xs)), samples), self.stored.newbyteorder("="))
         deep, high, wide = self.segment
-        for (i, y_out, y_in), (j, x_out, x_in) in itertools.product(_overlaps(ys, high), _overlaps(xs, wide)):
+        for (i, y_out, y_in), (j, x_out, x_in) in itertools.product(overlaps(ys, high), overlaps(xs, wide)):
             segment = self._decoded(number, int(np.ravel_multi_index((s, z // deep, i, j), self.grid)))
             if segment is not None:
                 values[y_out, x_out] = segment[z % deep, y_in, x_in]
@@ -107,14 +107,3 @@ class TiffPixels(LazyArray):
 def is_raw(page: Any) -> bool:
     """Whether a page's pixels lie in the file just as they would in an array."""
     return bool(page.is_final) and page.bitspersample == 8 * page.dtype.itemsize
-
-
-def _overlaps(span: slice, step: int) -> list[tuple[int, slice, slice]]:
-    """For each segment that `span` touches: its number, and the part they share, in the span and in it."""
-    shared = []
-    for i in range(span.start // step, -(-span.stop // step)):
-        start, stop = max(span.start, i * step), min(span.stop, (i + 1) * step)
-        shared.append(
-            (i, slice(start - span.start, stop - span.start), slice(start - i * step, stop - i * step))
-        )
-    return shared

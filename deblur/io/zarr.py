@@ -1,7 +1,9 @@
 """Zarr: a plain array, or the full-resolution level of an OME-Zarr image."""
 
 import base64
+import itertools
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ import numpy as np
 from ..errors import DeblurError
 from . import limits
 from .faults import optional
-from .lazy import LazyArray, Region, Sink, rearranged
+from .lazy import LazyArray, Region, Sink, extent, overlaps, rearranged
 from .picture import Picture, guess_axes, micrometres, present
 
 _CHUNK = 512
@@ -29,6 +31,27 @@ class _Chunks(LazyArray):
 
     def read(self, region: Region) -> np.ndarray:
         return np.asarray(self.array[region], self.dtype)
+
+
+class _ChunkWriter(_Chunks):
+    """Writes one chunk at a time, on a thread that Ctrl-C does not stop.
+
+    Left to itself, zarr goes on writing after a failure, and makes the removed folder again.
+    """
+
+    def __init__(self, path: Path, array: Any, writer: ThreadPoolExecutor) -> None:
+        super().__init__(path, array)
+        self.writer = writer
+
+    def __setitem__(self, key: slice | Region, block: np.ndarray) -> None:
+        region = self.region(key)
+        block = np.broadcast_to(block, extent(region))
+        for chunk in itertools.product(*map(overlaps, region, self.array.chunks)):
+            part = tuple(shared for _, shared, _ in chunk)
+            place = tuple(
+                slice(r.start + p.start, r.start + p.stop) for r, p in zip(region, part, strict=True)
+            )
+            self.writer.submit(self.array.__setitem__, place, block[part]).result()
 
 
 def read(path: Path) -> Picture:
@@ -92,7 +115,7 @@ def create(path: Path, plan: Picture) -> Iterator[Sink]:
     if metadata.get("ome_zarr"):
         zarr.create_group(path, zarr_format=version, attributes=attributes)
         name, attributes = attributes.get("ome", attributes)["multiscales"][0]["datasets"][0]["path"], {}
-    yield zarr.create_array(
+    array = zarr.create_array(
         path,
         name=name,
         shape=shape,
@@ -104,3 +127,5 @@ def create(path: Path, plan: Picture) -> Iterator[Sink]:
         dimension_names=None if version == 2 else names,
         chunk_key_encoding={"name": "v2", "separator": "/"} if name and version == 2 else None,
     )
+    with ThreadPoolExecutor(1) as writer:
+        yield _ChunkWriter(path, array, writer)

@@ -119,8 +119,14 @@ def test_a_linear_profile_is_no_curve():
 
 @pytest.mark.parametrize(
     ("transfer", "stored", "light"),
-    [("srgb", 0.5, 0.21404), (2.2, 0.5, 0.21764), ("bt709", 0.5, 0.2597), ("pq", 0.508078, 0.01), ("hlg", 0.5, 1 / 12)],
-)  # fmt: skip
+    [
+        ("srgb", 0.5, 0.21404),
+        (2.2, 0.5, 0.21764),
+        ("bt709", 0.5, 0.2597),
+        ("pq", 0.508078, 0.01),
+        ("hlg", 0.5, 1 / 12),
+    ],
+)
 def test_curves_rise_and_invert_beyond_their_range(transfer, stored, light):
     curve = pickle.loads(pickle.dumps(curves.named(transfer)))
     x = np.linspace(-0.5, 2, 251)

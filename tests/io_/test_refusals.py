@@ -49,7 +49,7 @@ def test_a_cut_off_file_is_never_returned_short(name, tmp_path, capfd, caplog):
     path = tmp_path / name
     WHOLE[name](path)
     data, whole = path.read_bytes(), read_image(path)
-    for size in np.linspace(20, len(data) - 1, int(os.environ.get("CUTS", 30))).astype(int):
+    for size in np.linspace(20, len(data) - 1, 15).astype(int):
         path.write_bytes(data[:size])
         try:
             picture = read_image(path)

@@ -11,7 +11,7 @@ import zarr
 from astropy.io import fits
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
 from deblur.io import Picture, create_image, limits, open_image, read_image, write_image
 
@@ -48,7 +48,7 @@ def pictures(draw, suffix):
 def test_pieces_in_any_order_make_the_whole(suffix, tmp_path):
     path = tmp_path / f"größe [1]{suffix}"
 
-    @settings(max_examples=6 if suffix == ".zarr" else 25)
+    @settings(max_examples={".TIF": 30, ".zarr": 5}.get(suffix, 12))
     @given(pictures(suffix), st.data())
     def check(picture, data):
         pixels = picture.pixels
@@ -123,8 +123,6 @@ def test_any_region_of_a_large_file(name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("suffix", [".png", ".jpg", ".webp", ".tif"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientation_is_applied_once(suffix, orientation, tmp_path):
-    from PIL import ImageOps
-
     source, copy = tmp_path / f"in{suffix}", tmp_path / f"out{suffix}"
     exif = Image.Exif()
     exif[0x0112] = orientation

@@ -33,10 +33,10 @@ SAVED = {
 
 
 @pytest.mark.parametrize("name", SAVED)
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_tables_as_people_save_them(name, encoding, tmp_path):
-    (tmp_path / "psf.txt").write_bytes(SAVED[name].encode(encoding))
-    assert read_table(tmp_path / "psf.txt").tolist() == EXPECTED
+def test_tables_as_people_save_them(name, tmp_path):
+    for encoding in "utf-8", "utf-8-sig", "utf-16":
+        (tmp_path / "psf.txt").write_bytes(SAVED[name].encode(encoding))
+        assert read_table(tmp_path / "psf.txt").tolist() == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,11 @@ def test_any_matrix_that_numpy_saves(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no row of numbers"),
+        ("", "no numbers"),
+        ("#DIV/0!,2,1\n2,4,2\n", "line 1 has '#DIV/0!'"),
+        ("about 1 2 1\n2 4 2\n", "line 1 has 'about'"),
+        ("a,2,1\nb,4,2\n", "line 1 has 'a'"),
+        ("150 1.200\n375 2.250\n", "'1.200' on line 1 could be"),
         ("1,2,1\n2,4\n", "line 2 has 2 values"),
         ("1,2,1\n2,,2\n", "line 2 has an empty cell"),
         ("1,O.2,1\n2,4,2\n", "line 1 has 'O.2'"),

@@ -5,7 +5,7 @@ import pytest
 import zarr
 
 from deblur import DeblurError
-from deblur.io import Picture, read_image, write_image
+from deblur.io import Picture, create_image, read_image, write_image
 
 VOLUME = np.arange(2 * 6 * 8, dtype="u2").reshape(2, 6, 8)
 
@@ -31,6 +31,14 @@ def test_ome_zarr_stays_ome_zarr(version, tmp_path):
     assert out.metadata.zarr_format == version
     assert attributes(levels[:1]).items() <= dict(out.attrs).items()
     np.testing.assert_array_equal(out["0"][...], VOLUME)
+
+
+def test_pieces_that_straddle_chunks(tmp_path):
+    picture = Picture(np.arange(600 * 700, dtype="u4").reshape(600, 700))
+    with create_image(tmp_path / "a.zarr", picture, (600, 700), "u4") as sink:
+        for piece in np.s_[300:, :], np.s_[:300, 100:], np.s_[:300, :100]:
+            sink[piece] = picture.pixels[piece]
+    np.testing.assert_array_equal(zarr.open(tmp_path / "a.zarr", mode="r")[...], picture.pixels)
 
 
 def test_named_axes_are_put_in_order(tmp_path):
