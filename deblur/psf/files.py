@@ -24,12 +24,12 @@ def read(path: Path) -> Recording:
         return Recording([io.read_table(path)])
     picture = io.read_image(path)
     light = real_array(picture.pixels)
-    clipped = (light >= picture.white) & (picture.pixels.dtype.kind in "iu")
+    clipped = light >= (picture.white or np.inf)
     opacity = np.ones(1)
     if picture.has_alpha:
         light, opacity, clipped = light[..., :-1], light[..., -1:], clipped[..., :-1]
     if picture.curve is not None:
-        light = picture.curve.decode(light / picture.white)
+        light = picture.curve.decode(light / (picture.white or 1))
     light = light * opacity
 
     sizes = dict(zip(picture.axes, light.shape, strict=True))
