@@ -30,8 +30,10 @@ class Method:
     unit: str = "iterations"
     sweep: Callable[[Problem], Iterable[float]] | None = None
     cap: int = 3000  # the most steps that a rule may watch
+    patience: int = 3  # the points of a sweep that must follow a minimum before it is taken as final
     degree: int = 0  # the parameter is in the data's units to this power
     local: bool = False  # a pixel's result depends only on those near it, so that crops and tiles can stand in
+    notes: bool = False  # its points say how they were computed
     refuses: tuple[str, ...] = ()  # the rules that make no sense for it
 
     def configured(self, rng: Any = 0, **options: Any) -> "Method":
@@ -133,4 +135,4 @@ class Path:
     def past(self, index: int) -> bool:
         """Whether the walk has gone far enough beyond point `index` to take a minimum there as final."""
         here = len(self.columns["parameter"]) - 1
-        return here >= (1.3 * index + 5 if self.method.sweep is None else index + 3)
+        return here >= (1.3 * index + 5 if self.method.sweep is None else index + self.method.patience)

@@ -9,7 +9,9 @@ import click
 
 from ..errors import DeblurError
 from .blur import blur
+from .compare import compare
 from .demo import demo
+from .picard import picard
 from .psf import psf
 from .restore import restore
 from .shared import say
@@ -31,6 +33,8 @@ for command in (
     restore,
     blur,
     psf,
+    compare,
+    picard,
     demo,
 ):
     cli.add_command(command)

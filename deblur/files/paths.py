@@ -1,9 +1,12 @@
 """Checks on an output's name, made before any work."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import DeblurError
+from ..io import replacing
 
 PathLike = str | os.PathLike[str]
 
@@ -20,6 +23,15 @@ def claim(target: PathLike, overwrite: bool, *inputs: object) -> Path:
     if not overwrite:
         raise DeblurError(f"{path} exists already: choose another name, or give --overwrite to replace it")
     return path
+
+
+@contextmanager
+def reserved(target: PathLike, suffixes: tuple[str, ...], overwrite: bool, *inputs: object) -> Iterator[Path]:
+    """A temporary path that becomes `target` on a clean exit. A wrong or taken name is refused on entry."""
+    if Path(target).suffix.lower() not in suffixes:
+        raise DeblurError(f"cannot write {target}: give a name that ends in one of {', '.join(suffixes)}")
+    with replacing(claim(target, overwrite, *inputs)) as temporary:
+        yield temporary
 
 
 def same(path: Path, other: object) -> bool:

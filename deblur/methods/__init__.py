@@ -4,7 +4,7 @@ from typing import Any
 
 from ..errors import unknown
 from ..path import Method
-from . import cgls, gd, learned, rl, tv
+from . import cgls, gd, learned, rl, sgd, tikhonov, tsvd, tv
 
 # The residual rule watches ‖Ax‖ grow from the start towards ‖b‖, as only least-squares iterations make it do.
 _NOT_GROWING = ("residual",)
@@ -12,11 +12,31 @@ _NOT_GROWING = ("residual",)
 METHODS = {
     method.name: method
     for method in (
+        Method("sgd", sgd.stochastic_gradient, "epochs", cap=1000, local=True),
         Method("gd", gd.gradient_descent, local=True),
         Method("cgls", cgls.conjugate_gradients, cap=500),
+        Method(
+            "tikhonov",
+            tikhonov.tikhonov,
+            "weight",
+            tikhonov.weights,
+            local=True,
+            notes=True,
+            refuses=_NOT_GROWING,
+        ),
+        Method("tsvd", tsvd.truncated_svd, "rank", tsvd.ranks, patience=12, notes=True),
         Method("rl", rl.richardson_lucy, cap=1000, local=True, refuses=_NOT_GROWING),
+        Method("rl-fast", rl.accelerated, cap=200, local=True, refuses=_NOT_GROWING),
         Method("tv", tv.total_variation, "weight", tv.weights, degree=1, local=True, refuses=_NOT_GROWING),
-        Method("learned", learned.learned, "strength", learned.strengths, degree=1, local=True, refuses=_NOT_GROWING),
+        Method(
+            "learned",
+            learned.learned,
+            "strength",
+            learned.strengths,
+            degree=1,
+            local=True,
+            refuses=_NOT_GROWING,
+        ),
     )
 }
 

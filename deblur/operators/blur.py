@@ -89,9 +89,13 @@ class Matrix:
         return np.stack([self._linear.rmatvec(plane) for plane in y], out=out).astype(y.dtype, copy=False)
 
 
+def as_operator(A: Any) -> Operator:
+    return A._convolution if isinstance(A, Blur) else Matrix(A)
+
+
 def as_system(A: Any, b: Any) -> tuple[Operator, np.ndarray]:
     """A user's A and b as an operator and one float64 plane of data."""
-    operator: Operator = A._convolution if isinstance(A, Blur) else Matrix(A)
+    operator = as_operator(A)
     return operator, as_plane(b, operator.data_shape, "b")
 
 

@@ -29,12 +29,12 @@ def suited(surveys: list[Survey]) -> tuple[str, str]:
 def _suited(survey: Survey) -> tuple[str, str]:
     model, traits = survey.model, survey.model.traits
     if survey.sparse and model.psf.min() >= -0.01 * model.psf.max():
-        return "rl", "Richardson-Lucy suits light on a dark ground, and keeps its flux."
+        return "rl-fast", "Richardson-Lucy suits light on a dark ground, and keeps its flux."
     if model.psf.ndim > 3:
         return "cgls", "CGLS takes any number of axes."
     if model.psf.ndim != 2 or min(survey.planes.shape[1:]) < 24:
         return "tv", "Total variation suits this data, and assumes nothing of photographs."
-    if traits.sigma > 0.15 * traits.scale or traits.scale < 2e-4 * abs(traits.floor):
+    if traits.sigma > 0.2 * traits.scale or traits.scale < 2e-4 * abs(traits.floor):
         return "tv", "Total variation suits an image with little signal, and invents no detail."
     return "learned", "The learned prior suits pictures like this."
 

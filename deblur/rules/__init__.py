@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import DeblurError, unknown
 from ..path import Choice, Path
-from . import auto, discrepancy, gcv, oracle, residual, whiteness
+from . import auto, balancing, discrepancy, gcv, lcurve, oracle, residual, whiteness
 
 Rule = Callable[[Path], Choice]
 
@@ -16,6 +16,8 @@ RULES: dict[str, Rule] = {
     "discrepancy": discrepancy.discrepancy,
     "gcv": gcv.gcv,
     "whiteness": whiteness.whiteness,
+    "lcurve": lcurve.lcurve,
+    "balancing": balancing.balancing,
     "oracle": oracle.oracle,
 }
 

@@ -1,11 +1,9 @@
 """Generalised cross-validation, with the trace found by Monte Carlo (Ramani, Blu and Unser 2008)."""
 
-import numpy as np
-
 from ..kernels.vectors import dot, norm
 from ..path import Choice, Path
 from ..problem import Point
-from .search import Minimum
+from .search import Minimum, probe
 
 
 def gcv(path: Path) -> Choice:
@@ -14,14 +12,12 @@ def gcv(path: Path) -> Choice:
 
 def minimum(path: Path) -> Minimum:
     """Follows ‖r‖² / (m - trace)². A twin path on slightly changed data shows how closely the fit follows them."""
-    problem, traits = path.problem, path.problem.traits
-    signs = np.random.default_rng(0).choice(np.array([-1, 1], problem.data.dtype), problem.data.shape)
-    size = max(0.2 * traits.sigma, 1e-4 * traits.scale)
-    probe = problem.masked(size * signs)
-    twin = path.twin(probe)
+    problem = path.problem
+    change, size = probe(problem)
+    twin = path.twin(change)
 
     def score(point: Point) -> float:
-        freedom = 1 - dot(probe, next(twin).predicted - point.predicted) / (size**2 * problem.count)
+        freedom = 1 - dot(change, next(twin).predicted - point.predicted) / (size**2 * problem.count)
         path.record(freedom=freedom)
         return norm(problem.residual(point.predicted)) ** 2 / (problem.count * max(freedom, 1e-6) ** 2)
 

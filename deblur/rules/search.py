@@ -5,7 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from ..path import Choice, Path
-from ..problem import Point
+from ..problem import Point, Problem
+
+
+def probe(problem: Problem) -> tuple[np.ndarray, float]:
+    """A small, fixed, white change to the data for a twin path, and its size at each pixel."""
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], problem.data.dtype), problem.data.shape)
+    size = max(0.2 * problem.traits.sigma, 1e-4 * problem.traits.scale)
+    return problem.masked(size * signs), size
 
 
 def first(path: Path, passes: Callable[[Point], bool], event: str) -> Choice:

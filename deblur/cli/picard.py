@@ -1,0 +1,75 @@
+"""deblur picard"""
+
+from pathlib import Path
+
+import click
+
+from ..errors import DeblurError
+from . import shared
+
+_MOST_PIXELS = 1 << 20
+
+
+@click.command()
+@click.argument("source", type=shared.PATH)
+@click.option("--psf", required=True, metavar="SPEC", help="A file, or a spec such as gaussian:2 or disk:4.")
+@click.option(
+    "-o",
+    "--output",
+    type=shared.PATH,
+    required=True,
+    help="The plot as .png, .svg or .pdf, or its data as .csv.",
+)
+@click.option(
+    "--noise", type=float, metavar="SIGMA", help="The noise's deviation. By default it is estimated."
+)
+@shared.boundary
+@shared.gamma
+@shared.overwrite
+def picard(
+    source: Path, psf: str, output: Path, noise: float | None, boundary: str, gamma: str, overwrite: bool
+) -> None:
+    """Draw the Picard plot, which shows how much of an image survives its blur and noise.
+
+    Colours are averaged, a stack gives its first channel's middle frame, and a large image its central
+    megapixel.
+    """
+    import numpy as np
+
+    from .. import Blur, diagnostics
+    from ..diagnostics.figures import FIGURES
+    from ..files.light import Light
+    from ..files.paths import reserved
+    from ..files.single import scene_of
+    from ..io import open_image
+    from ..operators import Convolution
+    from ..psf import load
+
+    with (
+        reserved(output, (*FIGURES, ".csv"), overwrite, source, psf) as target,
+        open_image(source) as picture,
+    ):
+        loaded = load(psf)
+        scene = scene_of(Light.of(picture, gamma), [loaded])
+        layout, side = scene.layout, round(_MOST_PIXELS ** (1 / loaded.kernel.ndim))
+        box = [slice(max(0, n - side) // 2, min(n, (n + side) // 2)) for n in layout.size]
+        data = scene.read(layout.region(0, layout.frames // 2, box)).mean(0, dtype=float)
+        if not np.isfinite(data).all():
+            raise DeblurError(f"{source} has missing or transparent pixels: give a crop without them")
+        if data.shape != layout.size:  # the scene goes on past a crop, whatever it does past the frame
+            boundary = "unknown"
+        blur = Blur(
+            loaded.kernel, Convolution.explaining(data.shape, loaded.kernel, boundary).shape, boundary
+        )
+        found = diagnostics.picard(blur, data, noise=noise)
+        if target.suffix.lower() == ".csv":
+            columns = np.column_stack([found.singular_values, found.coefficients])
+            np.savetxt(target, columns, "%.9g", ",", header="singular_value,coefficient", comments="")
+        else:
+            figure = found.plot()
+            figure.suptitle(source.name.encode(errors="replace").decode(), parse_math=False)
+            figure.savefig(target, dpi=130)
+    shared.say(
+        f"{output}: about {found.rank} of {found.coefficients.size} components stand above "
+        f"noise of {found.noise:.3g}. {found.note}"
+    )

@@ -1,0 +1,6 @@
+"""Methods and rules side by side on one image: `run` makes the rows, for a `table` and a `sheet`."""
+
+from .run import compare
+from .table import Comparison, Row
+
+__all__ = ["Comparison", "Row", "compare"]

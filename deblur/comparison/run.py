@@ -1,0 +1,149 @@
+"""Running every method with every rule."""
+
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import methods as known_methods
+from .. import rules
+from ..driver import Recipe
+from ..errors import DeblurError
+from ..io.limits import memory
+from ..kernels import threads
+from ..noise import Noise, Seed
+from ..progress import Progress, bar
+from ..restoration import psfs
+from ..restoration.arrays import scene_of_array
+from ..restoration.job import Options, prepare
+from ..restoration.scene import Scene, as_image
+from .scores import Judge
+from .table import Comparison, Row
+
+
+def compare(
+    image: Any,
+    psf: Any,
+    *,
+    methods: Any = None,
+    stops: Any = "auto",
+    truth: Any = None,
+    peak: float | None = None,
+    noise: Noise | float | None = None,
+    boundary: str = "unknown",
+    channel_axis: int | None = None,
+    mask: Any = None,
+    saturation: float | None = None,
+    rng: Seed = 0,
+    progress: bool | Progress = False,
+    workers: int | None = None,
+) -> Comparison:
+    """Restore `image` by each of `methods` (by default all) under each of `stops`, and measure the results.
+
+    A method is a name, your own generator or `Method`, or a dict of `restore`'s keywords such as `{"method":
+    "sgd", "order": "cyclic"}`. A rule is a name or your own function. A run that fails becomes a row that
+    says why. PSNR and SSIM take `peak` as full scale, by default the truth's range. The rest is as in
+    `restore`.
+
+    >>> from skimage.data import camera
+    >>> from deblur import simulate
+    >>> blurred, truth, psf = simulate(camera()[90:154, 200:264] / 255, "disk:2", sigma=0.01)
+    >>> table = compare(blurred, psf, methods=["cgls", "tikhonov"], truth=truth)
+    >>> [(row.method, row.loss < 0.5) for row in table.rows]
+    [('cgls', True), ('tikhonov', True)]
+    """
+    loaded = psfs.given(psf)
+    scene = scene_of_array(
+        image, loaded[0].kernel.ndim if loaded else 2, len(loaded) or 1, channel_axis, mask
+    )
+    scene = replace(scene, truth=None if truth is None else as_image(truth, "the truth"))
+    shared = Options(noise=noise, boundary=boundary, saturation=saturation, rng=rng)
+    with threads.limit(workers):
+        return on_scene(scene, psf, methods, stops, shared, peak, np.asarray, progress)
+
+
+def on_scene(
+    scene: Scene,
+    psf: Any,
+    methods: Any,
+    stops: Any,
+    shared: Options,
+    peak: float | None,
+    encode: Callable[[np.ndarray], np.ndarray],
+    progress: bool | Progress,
+) -> Comparison:
+    """`encode` turns light into the values that are shown."""
+    entries = [_entry(each) for each in _listed(list(known_methods.METHODS) if methods is None else methods)]
+    named = [(_rule_name(stop, scene.truth is not None), stop) for stop in _listed(stops)]
+    needed = 8 * math.prod(scene.layout.shape) * (len(entries) * (len(named) + 1) + 4)
+    if needed > memory():
+        raise DeblurError(
+            f"the results would fill {needed / 2**30:.1f} GiB: compare on a crop, or fewer methods"
+        )
+    # A job of no steps refuses bad input once, rather than in every row, and settles an estimated PSF.
+    kernel = prepare(scene, psf, psfs.given(psf), replace(shared, method="gd", parameter=0)).result.psf
+    loaded = psfs.given(psf) or psfs.given(kernel)
+    judge = Judge(scene, [each.kernel for each in loaded], shared.boundary, peak, encode)
+    base = {name: value for name, value in vars(shared).items() if name != "extra"}
+
+    def attempt(label: str, rule: str, keywords: dict[str, Any]) -> Row:
+        began = time.perf_counter()
+        try:
+            job = prepare(scene, kernel, loaded, Options.of(**base | keywords))
+            image = np.empty(job.shape, job.dtype)
+            for region, block in job.run():
+                image[region] = block
+            result, seconds = replace(job.result, image=image), time.perf_counter() - began
+            return Row(
+                label, rule, result.parameter, seconds, *judge.scores(image), None, result.reason, result
+            )
+        except Exception as error:  # a user's own method may raise anything
+            cause = str(error) if isinstance(error, DeblurError) else f"{type(error).__name__}: {error}"
+            return Row(label, rule, seconds=time.perf_counter() - began, reason=f"Failed: {cause}")
+
+    columns = []
+    with bar(progress) as advance:
+        for done, (label, keywords) in enumerate(entries, 1):
+            asked = [("fixed", "auto")] if "parameter" in keywords else named
+            rows = [attempt(label, rule, keywords | {"stop": stop}) for rule, stop in asked]
+            best = next((row for row in rows if row.rule == "oracle"), None)
+            if scene.truth is not None and best is None:
+                best = attempt(label, "oracle", keywords | {"stop": "oracle", "parameter": None})
+            columns.append((tuple(_beside(row, best) for row in rows), best))
+            advance(done / len(entries))
+    return Comparison(tuple(columns), judge)
+
+
+def _listed(given: Any) -> Sequence[Any]:
+    items = given if isinstance(given, list | tuple) else [given]
+    if not items:
+        raise DeblurError("there is nothing to compare: give at least one method and one rule")
+    return items
+
+
+def _entry(given: Any) -> tuple[str, dict[str, Any]]:
+    """A method's label and its keywords for `restore`. A misspelt name is refused here, before any work."""
+    options = dict(given) if isinstance(given, Mapping) else {"method": given}
+    if "stop" in options:
+        raise DeblurError("a rule is not one of a method's options: give it among the stops")
+    method = options.pop("method", "auto")
+    name = "auto" if Options(method).automatic else known_methods.find(method).name
+    return " ".join([name, *(f"{key}={value}" for key, value in options.items())]), {
+        "method": method,
+        **options,
+    }
+
+
+def _rule_name(stop: Any, has_truth: bool) -> str:
+    """A rule's label. One that no method could use is refused here, before any work."""
+    Recipe.of("gd", stop, None, has_truth)
+    return stop.strip().lower() if isinstance(stop, str) else rules.find(stop)[0]
+
+
+def _beside(row: Row, best: Row | None) -> Row:
+    if best is None or best.psnr is None or row.psnr is None:
+        return row
+    return replace(row, loss=best.psnr - row.psnr)

@@ -1,0 +1,78 @@
+"""Scores taken afresh from each whole result, so that every method is measured alike."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ..errors import DeblurError, amount
+from ..operators import Convolution
+from ..restoration.scene import Scene
+
+
+class Judge:
+    """Scores are in linear light, where the methods and the oracle work. `encode` is for showing images."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        psfs: list[np.ndarray],
+        boundary: str,
+        peak: float | None,
+        encode: Callable[[np.ndarray], np.ndarray],
+    ) -> None:
+        self.scene, self.layout, self.psfs, self.boundary, self.encode = (
+            scene,
+            scene.layout,
+            psfs,
+            boundary,
+            encode,
+        )
+        self.data = np.array(scene.pixels[(slice(None),) * len(scene.layout.shape)], float)
+        self.truth = None if scene.truth is None else np.array(scene.truth, float)
+        if self.truth is not None:
+            if not np.isfinite(self.truth).all():
+                raise DeblurError("the truth has NaN or infinite pixels: give one that is known everywhere")
+            self.peak = amount(
+                (float(np.ptp(self.truth)) or 1.0) if peak is None else peak, "peak", zero=False
+            )
+
+    def scores(self, image: np.ndarray) -> tuple[float | None, float | None, float | None]:
+        """The residual, the PSNR and the SSIM, each None if it cannot be had."""
+        if not np.isfinite(image).all():
+            raise DeblurError("the result has NaN or infinite pixels")
+        if self.truth is None:
+            return self._residual(image), None, None
+        shown, truth = image.astype(float) / self.peak, self.truth / self.peak
+        psnr = -10 * math.log10(max(np.mean((shown - truth) ** 2), 1e-30))
+        return self._residual(image), psnr, self._similarity(shown, truth)
+
+    def _residual(self, image: np.ndarray) -> float | None:
+        """The RMS of Ax - b over the known data; under unknown borders, over all but their rim."""
+        squares = [misfit[np.isfinite(misfit)] ** 2 for misfit in self._misfits(image)]
+        return math.sqrt(np.concatenate(squares).mean()) if any(map(len, squares)) else None
+
+    def _misfits(self, image: np.ndarray) -> Iterator[np.ndarray]:
+        layout, whole = self.layout, [slice(None)] * len(self.layout.size)
+        for channel, frame in itertools.product(range(layout.channels), range(layout.frames)):
+            psf, region = self.psfs[channel % len(self.psfs)], layout.region(channel, frame, whole)
+            planes, data = layout.planes(image[region]).astype(float), self.scene.read(region)
+            if self.boundary == "unknown" and np.greater(psf.shape, layout.size).any():
+                continue
+            blur = Convolution(psf, planes.shape[1:], self.boundary)
+            yield blur.forward(planes) - (data[:, *blur.frame] if self.boundary == "unknown" else data)
+
+    def _similarity(self, image: np.ndarray, truth: np.ndarray) -> float | None:
+        """The mean SSIM over colours, channels and frames, unless the image is thinner than any window."""
+        from skimage.metrics import structural_similarity
+
+        size = [image.shape[axis] for axis in self.layout.spatial]
+        window = min(7, *((n - 1) // 2 * 2 + 1 for n in size))
+        if window < 3:
+            return None
+        last = range(-len(size), 0)
+        planes = (
+            np.moveaxis(array, self.layout.spatial, last).reshape(-1, *size) for array in (image, truth)
+        )
+        return float(structural_similarity(*planes, win_size=window, data_range=1, channel_axis=0))

@@ -1,0 +1,135 @@
+"""A comparison's rows, as text, CSV and JSON."""
+
+import csv
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..diagnostics.figures import FIGURES
+from ..files.paths import reserved
+from ..restoration import Restoration
+from ..restoration.result import RECORD_FORMAT
+from .scores import Judge
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SUFFIXES = ".csv", ".json", *FIGURES
+
+_NUMBERS = {
+    "parameter": ".5g",
+    "seconds": ".2f",
+    "residual": ".3g",
+    "psnr": ".2f",
+    "ssim": ".3f",
+    "loss": ".2f",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One method under one rule. If the run failed, `result` is None and `reason` says why.
+
+    `residual` is the root mean square of Ax - b. With a truth, `psnr` is in dB, and `loss` is how many dB
+    that lies under the best point of the same method's path.
+    """
+
+    method: str
+    rule: str
+    parameter: Any = None
+    seconds: float = 0.0
+    residual: float | None = None
+    psnr: float | None = None
+    ssim: float | None = None
+    loss: float | None = None
+    reason: str = ""
+    result: Restoration | None = field(default=None, repr=False)
+
+    def record(self) -> dict[str, Any]:
+        """Everything but the image, ready for JSON."""
+        plain = {name: getattr(self, name) for name in ("method", "rule", *_NUMBERS, "reason")}
+        return plain | {
+            "failed": not self.result,
+            "warnings": list(self.result.warnings) if self.result else [],
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """What `compare` returns. Print it for the table."""
+
+    _methods: tuple[
+        tuple[tuple[Row, ...], Row | None], ...
+    ]  # each one's rows, and its best point if that is known
+    _judge: Judge
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for rows, _ in self._methods for row in rows]
+
+    def __repr__(self) -> str:
+        numbers = [name for name in _NUMBERS if any(getattr(row, name) is not None for row in self.rows)]
+        lines = [["method", "rule", *numbers, "reason"]]
+        for row in self.rows:
+            cells = [
+                row.method,
+                row.rule,
+                *(_shown(getattr(row, n), _NUMBERS[n]) for n in numbers),
+                row.reason,
+            ]
+            lines.append(["".join(c if c.isprintable() else " " for c in cell) for cell in cells])
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        sides = ["<", "<", *">" * len(numbers), "<"]
+        return "\n".join("  ".join(map("{:{}{}}".format, line, sides, widths)).rstrip() for line in lines)
+
+    def plot(self) -> "Figure":
+        """One sheet: a column for each method, with its results over its curve."""
+        from .sheet import draw
+
+        return draw(self._methods, self._judge)
+
+    def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the table as .csv or .json, or the sheet as .png, .svg or .pdf."""
+        with reserved(path, SUFFIXES, overwrite) as temporary:
+            save(self, temporary)
+
+
+def as_json(rows: list[Row]) -> str:
+    return json.dumps({"format": RECORD_FORMAT, "rows": [row.record() for row in rows]}, default=float)
+
+
+def save(comparison: Comparison, path: Path) -> None:
+    """Write what the suffix of `path` asks for."""
+    if path.suffix.lower() in FIGURES:
+        comparison.plot().savefig(path, dpi=100)
+    elif path.suffix.lower() == ".json":
+        path.write_text(as_json(comparison.rows) + "\n", encoding="utf-8")
+    else:
+        _write_csv(comparison.rows, path)
+
+
+def _write_csv(rows: list[Row], path: Path) -> None:
+    records = [row.record() for row in rows]
+    with path.open("w", newline="", encoding="utf-8-sig") as file:  # without the mark, Excel misreads ‖ and δ
+        writer = csv.writer(file)
+        writer.writerow(records[0])
+        writer.writerows(map(_cell, record.values()) for record in records)
+
+
+def _shown(value: Any, style: str) -> str:
+    if value is None:
+        return "-"
+    return ",".join(
+        str(each) if isinstance(each, int) else format(each, style) for each in np.ravel(value).tolist()
+    )
+
+
+def _cell(value: Any) -> Any:
+    """A value that no spreadsheet takes for a formula."""
+    if isinstance(value, list | tuple):
+        value = " ".join(map(str, value))
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

@@ -1,0 +1,85 @@
+"""Curves along the path that a result's rule walked."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from ..errors import DeblurError
+from ..path import History
+from .figures import canvas, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class Result(Protocol):
+    """A `Solution` or a `Restoration`."""
+
+    @property
+    def parameter(self) -> Any: ...
+
+    @property
+    def history(self) -> History: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """`y` against `x`, with the index of the `chosen` point and, given a truth, the `best` one visited."""
+
+    x: np.ndarray = field(repr=False)
+    y: np.ndarray = field(repr=False)
+    chosen: int
+    best: int | None
+    xlabel: str
+    ylabel: str
+    log: bool  # whether it is read on logarithmic axes
+
+    def plot(self, axes: "Axes | None" = None, label: str | None = None) -> "Figure":
+        """The curve, with a ring on the chosen point and a star on the best."""
+        figure, axes = canvas(axes)
+        first = not axes.lines  # the marks need only one entry in the legend
+        (line,) = axes.plot(self.x, self.y, label=literal(label or ""))
+        for index, marker, name in (self.chosen, "o", "chosen"), (self.best, "*", "best"):
+            if index is not None:
+                style: dict[str, Any] = {"color": line.get_color(), "markersize": 9, "label": name * first}
+                axes.plot(
+                    self.x[index],
+                    self.y[index],
+                    marker,
+                    fillstyle="none" if marker == "o" else "full",
+                    **style,
+                )
+        axes.set(xlabel=self.xlabel, ylabel=self.ylabel)
+        if self.log:
+            axes.set_xscale("log", nonpositive="mask")
+            axes.set_yscale("log", nonpositive="mask")
+        axes.legend(fontsize="small")
+        return figure
+
+
+def l_curve(result: Result) -> Curve:
+    """What the method penalises (by default the distance from the start) against the residual ‖Ax - b‖."""
+    return _curve(result, "residual", "size", "‖Ax − b‖", "size of x", log=True)
+
+
+def gamma_curve(result: Result) -> Curve:
+    """‖Ax‖ against the parameter: the curve that the residual rule watches."""
+    return _curve(result, "parameter", "predicted", "parameter", "‖Ax‖", log=False)
+
+
+def error_curve(result: Result) -> Curve:
+    """The distance from the truth against the parameter. It falls and then rises: semi-convergence."""
+    if "error" not in result.history:
+        raise DeblurError("the error curve needs the true image: give truth to solve or restore")
+    return _curve(result, "parameter", "error", "parameter", "‖x − truth‖", log=True)
+
+
+def _curve(result: Result, x: str, y: str, xlabel: str, ylabel: str, log: bool) -> Curve:
+    history = result.history
+    if not history:
+        raise DeblurError("no method ran for this result, so it has no path: give a PSF that blurs")
+    chosen = int(abs(history["parameter"] - np.ravel(result.parameter)[0]).argmin())
+    best = int(history["error"].argmin()) if "error" in history else None
+    return Curve(history[x], history[y], chosen, best, xlabel, ylabel, log)

@@ -1,0 +1,89 @@
+"""Stochastic gradient descent on ‖Ax - b‖², one row of A a step."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import sparse
+
+from ..errors import DeblurError, amount, unknown
+from ..kernels import rows as loops
+from ..operators import Convolution, Operator
+from ..problem import Point, Problem
+
+_SHARE = 0.05  # the most of its row's misfit that a default step removes
+
+ORDERS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
+    "random": lambda draw, m: draw.integers(m, size=m),
+    "cyclic": lambda draw, m: np.arange(m),
+    "shuffled": lambda draw, m: draw.permutation(m),
+}
+
+
+def stochastic_gradient(
+    problem: Problem, step: float | None = None, order: str = "random", average: bool = False, rng: int = 0
+) -> Iterator[Point]:
+    """x <- x + step (bᵢ - aᵢ·x) aᵢ, with a point after each epoch of as many steps as there are data.
+
+    Rows come at `random` with replacement, in `cyclic` order, or `shuffled` anew for each epoch. With
+    `average`, a point is the mean of x over all steps so far.
+
+    The default step is 1 / ‖A‖², at which an epoch follows a step of gradient descent. A narrow PSF gets
+    less, because x jitters in proportion to the share of its row's misfit that one step removes.
+    """
+    if order not in ORDERS:
+        raise unknown("order", order, ORDERS)
+    x, draw = problem.start(), np.random.default_rng(rng)
+    loop, layout, longest = _rows(problem.operator, x.dtype)
+    safe = min(problem.operator.norm**-2, _SHARE / longest)
+    step = safe if step is None else amount(step, "the step", zero=False)
+    planes, data = x.reshape(len(x), -1), problem.data.reshape(len(x), -1)
+    m = data.shape[1]
+    # The mean of x lags behind x by each move, times the share of the steps that came before it.
+    estimate, lag = x, np.zeros(data.shape if average else 0)
+    for epoch in itertools.count():
+        yield Point(epoch, estimate, problem.forward(estimate))
+        drawn = ORDERS[order](draw, m)
+        for p, plane in enumerate(planes):
+            known = slice(None) if problem.known is None else problem.known[p].ravel()[drawn] > 0
+            rows = drawn[known]
+            moves = np.empty(rows.size)
+            loop(plane, data[p], rows, x.dtype.type(step), moves, *layout)
+            if average:
+                lag[p] += np.bincount(rows, moves * (epoch * m + np.arange(m)[known]), m)
+        if average:
+            estimate = x - problem.adjoint(
+                (lag / ((epoch + 1) * m)).astype(x.dtype).reshape(problem.data.shape)
+            )
+
+
+def _rows(operator: Operator, dtype: np.dtype) -> tuple[Callable[..., None], tuple[np.ndarray, ...], float]:
+    """The compiled loop for this operator, the arrays that describe its rows, and the largest ‖aᵢ‖²."""
+    if isinstance(operator, Convolution):
+        return loops.blur_steps, _placements(operator, dtype), float(np.sum(operator.psf**2))
+    matrix = getattr(operator, "matrix", None)
+    if not (isinstance(matrix, np.ndarray) or sparse.issparse(matrix)):
+        raise DeblurError("sgd needs the rows of A: give a Blur or a dense or sparse matrix, or choose 'gd'")
+    matrix = sparse.csr_array(matrix)
+    layout = matrix.indptr.astype(np.intp), matrix.indices.astype(np.intp), matrix.data
+    return loops.sparse_steps, layout, float((matrix * matrix).sum(1).max())
+
+
+def _placements(blur: Convolution, dtype: np.dtype) -> tuple[np.ndarray, ...]:
+    """Where each row of a blur lies, as `blur_steps` wants it: two indices a pixel, not a matrix."""
+    kernel, shown = np.flip(blur.psf), np.ix_(*blur.sources)
+    where, data = np.nonzero(kernel), np.indices(blur.data_shape, sparse=True)
+    taps, inside = kernel[where].astype(dtype), np.ravel_multi_index(where, blur.shape, mode="clip")
+    starts, group = np.unique(inside - inside % loops.LANES, return_inverse=True)
+    groups = np.zeros((starts.size, loops.LANES), dtype)
+    groups[group, inside % loops.LANES] = taps
+
+    sources = np.ravel_multi_index(shown, blur.shape, mode="clip")
+    corners = sources[tuple(data)]
+    crossing = corners + starts[-1] + loops.LANES > math.prod(blur.shape)  # the last group would overrun x
+    for line, i, before, k, n in zip(shown, data, blur.before, kernel.shape, blur.shape, strict=True):
+        np.copyto(sources, -1, where=line < 0)
+        crossing |= (i < before) | (i - before + k > n)
+    corners = np.where(crossing, ~np.ravel_multi_index(data, sources.shape), corners)
+    return corners.ravel(), starts, groups, sources.ravel(), np.ravel_multi_index(where, sources.shape), taps

@@ -1,0 +1,76 @@
+"""Every method with every rule, and the L-curve and balancing rules against their definitions."""
+
+import functools
+
+import numpy as np
+import pytest
+from skimage.data import camera
+
+import deblur
+from deblur.methods import METHODS
+from deblur.rules import RULES
+
+DATA, TRUTH, PSF = deblur.simulate(camera()[100:164, 200:264] / 255, "disk:2", sigma=0.01)
+
+
+@functools.cache
+def error(method, stop):
+    result = deblur.restore(DATA, PSF, method=method, stop=stop, truth=TRUTH)
+    assert (result.method, result.rule) == (method, stop)
+    return np.linalg.norm(result.image - TRUTH)
+
+
+@pytest.mark.parametrize("stop", [rule for rule in RULES if rule != "oracle"])
+@pytest.mark.parametrize("method", METHODS)
+def test_a_pair_stops_near_the_best_point_or_is_refused(method, stop):
+    if stop in METHODS[method].refuses:
+        with pytest.raises(deblur.DeblurError, match=r"makes no sense.*gcv"):
+            error(method, stop)
+    else:
+        assert error(method, stop) < min(1.45 * error(method, "oracle"), np.linalg.norm(DATA - TRUTH))
+
+
+def diagonal(size=400, sigma=1e-4):
+    values = np.geomspace(1, 1e-7, size)
+    truth = values**0.5
+    return values, truth, values * truth + sigma * np.random.default_rng(0).normal(size=size)
+
+
+def test_the_corner_is_where_the_exact_curvature_peaks():
+    values, _, b = diagonal()
+    weights = np.geomspace(1e-2, 1e-11, 2000)[:, None]
+    x = values * b / (values**2 + weights)
+    rho, eta = (np.gradient(np.log(np.linalg.norm(v, axis=1))) for v in (values * x - b, x))
+    curvature = (eta * np.gradient(rho) - rho * np.gradient(eta)) / np.hypot(rho, eta) ** 3
+    found = deblur.solve(np.diag(values), b, method="tikhonov", stop="lcurve")
+    assert abs(np.log(found.parameter / weights[curvature.argmax(), 0])) < np.log(2.5)
+
+
+def test_balancing_knows_the_noise_in_each_point_and_keeps_within_it():
+    values, truth, b = diagonal()
+    found = deblur.solve(np.diag(values), b, method="tikhonov", stop="balancing", noise=1e-4, truth=truth)
+    weights = found.history["parameter"]
+    gains = values / (values**2 + weights[:, None])
+    noise = 1e-4 * np.linalg.norm(gains, axis=1)
+    np.testing.assert_allclose(found.history["noise"], noise, rtol=1e-6)
+    chosen = np.flatnonzero(weights == found.parameter)[0]
+    stray = [
+        max(np.linalg.norm((gains[k:] - gains[k]) * b, axis=1) / noise[k:]) for k in (chosen - 1, chosen)
+    ]
+    assert stray[0] > 1 and stray[1] < 1.3
+    assert np.linalg.norm(found.x - truth) < 1.3 * found.history["error"].min()
+
+
+@pytest.mark.parametrize(
+    ("method", "stop", "rows"),
+    [("tikhonov", "lcurve", 2), ("tikhonov", "balancing", 2), ("sgd", "residual", 3)],
+)
+def test_a_rule_that_never_fires_says_so(method, stop, rows):
+    found = deblur.solve(np.eye(rows, 2), np.ones(rows), method=method, stop=stop, noise=0)
+    assert "the cap" in found.reason and "edge of its range" in found.warnings[0]
+
+
+@pytest.mark.parametrize("method", ["sgd", "tikhonov", "tsvd"])
+@pytest.mark.parametrize("stop", ["auto", "lcurve", "balancing"])
+def test_nothing_gives_nothing(method, stop):
+    assert not deblur.solve(deblur.Blur("box:3", (6, 6)), np.zeros(64), method=method, stop=stop).x.any()
