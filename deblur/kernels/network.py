@@ -1,4 +1,4 @@
-"""A 3×3 convolution layer on (height, width, channels) float32 arrays with a one-pixel margin."""
+"""The learned prior's network: six 3×3 layers on cells of 2×2 pixels, in float32 with channels last."""
 
 from typing import Any
 
@@ -7,15 +7,63 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from . import compiled
+from . import compiled, threads
 
 PIXELS, LANES = 6, 16  # the block of sums that fills the vector registers of AVX2; LLVM adapts it to others
 
 
 def pack(filters: np.ndarray) -> np.ndarray:
-    """Reorder (3, 3, in, out) filters as (groups of LANES outputs, 9 * in, LANES), as `layer` reads them."""
+    """Reorder (3, 3, in, out) filters as (groups of LANES outputs, 9 * in, LANES), as `_layer` reads them."""
     rows = np.pad(filters.reshape(-1, filters.shape[-1]), ((0, 0), (0, -filters.shape[-1] % LANES)))
     return np.ascontiguousarray(rows.reshape(len(rows), -1, LANES).swapaxes(0, 1), np.float32)
+
+
+def apply(
+    layers: list[np.ndarray], bias: np.ndarray, inputs: list[np.ndarray], spread: np.ndarray | None, shift: int
+) -> np.ndarray:
+    """One plane from several periodic ones: a first layer, two residual blocks, and a last layer.
+
+    The network works in multiples of `spread`, which may vary over the plane. `shift` moves the cells by a pixel.
+    """
+    height, width = inputs[0].shape
+    rows, columns = -(-(height + shift) // 2), -(-(width + shift) // (2 * PIXELS)) * PIXELS
+    margins = (2 + shift, 2 * rows + 2 - shift - height), (2 + shift, 2 * columns + 2 - shift - width)
+    source = np.empty((rows + 2, columns + 2, 4 * len(inputs)), "f4")
+    for k, plane in enumerate(inputs):
+        _fold(np.pad(plane.astype("f4", copy=False), margins, "wrap"), source, 4 * k)
+    a, b = np.zeros((2, rows + 2, columns + 2, bias.shape[1]), "f4")
+    trunk, out = np.zeros((rows, columns, bias.shape[1]), "f4"), np.empty((rows + 2, columns + 2, LANES), "f4")
+    no_trunk, no_gain = np.empty((0, 0, 0), "f4"), np.empty((0, 0), "f4")
+    gain = no_gain if spread is None else (1 / np.pad(spread, margins, "wrap")[2:-2:2, 2:-2:2]).astype("f4")
+    wiring = (
+        (source, gain, trunk, a, 0.0),
+        (a, no_gain, no_trunk, b, 0.0),
+        (b, no_gain, trunk, a, 0.0),
+        (a, no_gain, no_trunk, b, 0.0),
+        (b, no_gain, trunk, a, -np.inf),
+        (a, no_gain, no_trunk, out, -np.inf),
+    )
+    for weights, offsets, (x, *rest, floor) in zip(layers, [*bias, np.zeros(LANES)], wiring, strict=True):
+        row = np.tile(offsets.astype("f4"), columns)
+        threads.split(_layer, rows, a.size, x, weights, row, *rest, np.float32(floor))
+    result = _unfolded(out)[shift : shift + height, shift : shift + width]
+    return result if spread is None else result * spread
+
+
+@compiled
+def _fold(plane: np.ndarray, cells: np.ndarray, channel: int) -> None:
+    for y in range(len(plane)):
+        for x in range(plane.shape[1]):
+            cells[y >> 1, x >> 1, channel + 2 * (y & 1) + (x & 1)] = plane[y, x]
+
+
+@compiled
+def _unfolded(cells: np.ndarray) -> np.ndarray:
+    plane = np.empty((2 * cells.shape[0] - 4, 2 * cells.shape[1] - 4), np.float32)
+    for y in range(len(plane)):
+        for x in range(plane.shape[1]):
+            plane[y, x] = cells[1 + (y >> 1), 1 + (x >> 1), 2 * (y & 1) + (x & 1)]
+    return plane
 
 
 @intrinsic
@@ -55,7 +103,7 @@ def _block(_: Any, source: Any, weights: Any, out: Any, into: Any, line: Any, ac
 
 
 @compiled
-def layer(
+def _layer(
     first: int,
     last: int,
     source: np.ndarray,

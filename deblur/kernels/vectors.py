@@ -64,3 +64,11 @@ def count_update(x: np.ndarray, back: np.ndarray, reciprocal: np.ndarray, sky: f
     for i in range(x.size):
         if reciprocal[i] > 0:
             x[i] = sky + max((x[i] - sky) * back[i] * reciprocal[i], tiny)
+
+
+@compiled
+def count_extrapolate(x: np.ndarray, previous: np.ndarray, sky: float, momentum: float) -> None:
+    """Carry on in the direction of the last step, but never more than half the way down to `sky`."""
+    for i in range(x.size):
+        ahead = max(x[i] + momentum * (x[i] - previous[i]), (x[i] + sky) / np.float32(2))
+        previous[i], x[i] = x[i], ahead

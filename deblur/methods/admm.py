@@ -18,17 +18,16 @@ _RELAX = 1.7
 _MU = 0.12  # the data split's penalty, beside a datum's weight of 1
 _THRESHOLD = 0.05  # the gradient split's shrinkage, as a share of the contrast
 _OPENING = 0.008  # the weight that a first run falls from, as a share of the contrast
-T = dict(power=1.0, sat=2)
 
 
 class Splitting:
     """The solver's state, which each `run` carries on from."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, grid: Grid | None = None) -> None:
         shape, self.threshold = problem.operator.shape, _THRESHOLD * problem.traits.scale / problem.operator.norm
         if len(shape) > 3:
             raise DeblurError(f"total variation takes up to 3 axes, and the PSF has {len(shape)}: use 'cgls' or 'rl'")
-        self.linear = (_Diagonal if Grid.suits(problem) else _Iterative)(problem)
+        self.linear: _Diagonal | _Iterative = _Diagonal(problem, grid or Grid(problem)) if Grid.suits(problem) else _Iterative(problem)
         self.x, self.blurred = self.linear.x, self.linear.blurred
         self.data, self.weights = self.linear.place(problem.observed), self.linear.place(_weights(problem))
         self.fit_state, self.fit_target = self.blurred.copy(), self.blurred.copy()
@@ -70,12 +69,15 @@ def _steps(problem: Problem) -> int:
     if problem.observed.dtype == np.float64:
         return 400
     steps = round(np.clip(4 + 3.5 * spread(abs(problem.blur.psf)), 12, 60))
-    return steps if problem.saturated is None else T["sat"] * steps
+    return steps if problem.saturated is None else 2 * steps
 
 
 def _weights(problem: Problem) -> np.ndarray:
-    """Each datum's weight; a negative one marks a lower bound."""
-    weights = np.ones_like(problem.observed) if problem.spread is None else problem.spread ** -T["power"]
+    """Each datum's weight; a negative one marks a lower bound.
+
+    Photon noise weighs by the inverse deviation. The inverse variance measures worse, as contrast grows with light.
+    """
+    weights = np.ones_like(problem.observed) if problem.spread is None else 1 / problem.spread
     if problem.saturated is not None:
         weights[problem.saturated] *= -1
     if problem.missing is not None:
@@ -86,8 +88,8 @@ def _weights(problem: Problem) -> np.ndarray:
 class _Diagonal:
     """Solves (AᵀA + ratio DᵀD) x = Aᵀu + ratio v with four FFTs, which also give Ax."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.grid = grid = Grid(problem)
+    def __init__(self, problem: Problem, grid: Grid) -> None:
+        self.grid = grid
         self.place, self.image, self.frame = grid.place, grid.image, grid.frame
         self.x = grid.extend(problem.observed)
         self.blurred = self.x.copy()

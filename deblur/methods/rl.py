@@ -11,7 +11,20 @@ from ..problem import Point, Problem
 
 
 def richardson_lucy(problem: Problem) -> Iterator[Point]:
-    """x <- x * Aᵀ(b / Ax) / Aᵀ1, from a flat start.
+    """x <- x * Aᵀ(b / Ax) / Aᵀ1, from a flat start."""
+    return _iterate(problem, accelerated=False)
+
+
+def accelerated(problem: Problem) -> Iterator[Point]:
+    """The same with Nesterov's momentum, so that k steps go about as far as k² / 8 plain ones.
+
+    The momentum does not depend on the data, so all the tiles of an image move alike.
+    """
+    return _iterate(problem, accelerated=True)
+
+
+def _iterate(problem: Problem, accelerated: bool) -> Iterator[Point]:
+    """Both kinds of iteration.
 
     Negative data, as background subtraction leaves them, are taken as counts on a known pedestal, which is added
     to both b and Ax (Snyder, Hammoud and White 1993). A saturated pixel pulls only while Ax is below it.
@@ -28,9 +41,12 @@ def richardson_lucy(problem: Problem) -> Iterator[Point]:
     counts = np.maximum(problem.observed + shift, 0) * ratio
     x = np.full_like(seen, sky + traits.scale / problem.operator.norm)
     predicted = np.empty_like(ratio)
+    previous = x.copy() if accelerated else x
     for k in itertools.count():
         yield Point(k, x, operator.forward(x, predicted))
         vectors.run(vectors.count_ratio, ratio, counts, predicted, shift, tiny)
         if problem.saturated is not None:
             np.maximum(ratio, 1, out=ratio, where=problem.saturated)
         vectors.run(vectors.count_update, x, operator.adjoint(ratio, seen), reciprocal, sky, tiny)
+        if accelerated:
+            vectors.run(vectors.count_extrapolate, x, previous, sky, real(max(k - 1, 0) / (k + 2)))

@@ -38,15 +38,18 @@ class Spectra:
             return 1.0
         return float(np.clip(fitted[used] / power[used], 0, 1).sum() / (passed[used] / count[used]).sum())
 
-    def excess_detail(self, noise: float) -> float:
-        """How far the scene's power would have to climb again, where the PSF passes least, to explain the data."""
+    def excess_detail(self, noise: float, sparse: bool) -> float:
+        """How far the scene's power would have to climb again, where the PSF passes least, to explain the data.
+
+        The power of points is level, and that of any other scene falls at least as fast as the frequency rises.
+        """
         bands = [(low <= self.radius) & (self.radius < high) for low, high in pairwise(np.geomspace(0.02, 0.5, 16))]
         passed = _smooth(self.passed)
         power, kept, radius = np.array(
             [[each[band].mean() for each in (self.power, passed, self.radius)] for band in bands if band.any()]
         ).reshape(-1, 3).T
         clear = power > 3 * noise
-        scene = ((power - noise) * radius / kept)[clear]
+        scene = ((power - noise) * (1 if sparse else radius) / kept)[clear]
         return float(np.max(scene / np.minimum.accumulate(scene), where=kept[clear] < 0.02, initial=1))
 
     def dip_depth(self, noise: float) -> float:

@@ -120,19 +120,13 @@ def _sky(values: np.ndarray, traits: Traits) -> float | None:
     """The level of the background, if nearly everything is close to it and a little stands far above."""
     from scipy.ndimage import uniform_filter
 
-    finite = np.isfinite(values)
-    if not _is_sparse(values[finite][:: 1 + values.size // 50_000], float(values[finite].max())):
+    filled = np.where(np.isfinite(values), values, traits.floor)
+    smooth = uniform_filter(filled, 3, axes=range(2, values.ndim))[np.isfinite(values)]
+    if smooth.size < 100:
         return None
-    smooth = uniform_filter(np.where(finite, values, np.nanmedian(values)), 5, axes=range(2, values.ndim))
-    return float(np.percentile(smooth, 2))
-
-
-def _is_sparse(values: np.ndarray, peak: float) -> bool:
-    if values.size < 100:
-        return False
-    low, middle, high = np.percentile(values, [5, 50, 75])
-    excess = np.mean(np.maximum(values - middle, 0) ** 2) ** 0.5
-    return bool(max(excess, (peak - middle) / 30) > 2 * (high - low))
+    sky, low, middle, high = np.percentile(smooth[:: 1 + smooth.size // 50_000], [2, 5, 50, 75])
+    light = max(np.mean(np.maximum(smooth - middle, 0) ** 2) ** 0.5, (smooth.max() - middle) / 5 - (high - low) * 2)
+    return float(sky) if light > 2 * (high - low) else None
 
 
 def _palette(values: np.ndarray) -> np.ndarray:

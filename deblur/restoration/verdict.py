@@ -73,7 +73,7 @@ def _signs_of_a_wrong_psf(decision: Decision, spectra: Spectra, left: float) -> 
     }
     if data.ndim == 3 and problem.count > 0.999 * problem.observed.size:  # holes and clipping add detail
         noise = traits.sigma**2 + 1.5 * min(left, 4 * traits.sigma) ** 2
-        signs["the image has detail that this PSF would have removed"] = spectra.excess_detail(noise) > 5
+        signs["the image has detail that this PSF would have removed"] = spectra.excess_detail(noise, decision.survey.sparse) > 5
         signs["the gaps in the PSF's spectrum are not in the image's"] = spectra.dip_depth(noise) < 0.5
     return [sign for sign, found in signs.items() if found]
 
