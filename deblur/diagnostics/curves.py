@@ -55,6 +55,7 @@ class Curve:
         if self.log:
             axes.set_xscale("log", nonpositive="mask")
             axes.set_yscale("log", nonpositive="mask")
+            axes.tick_params(which="minor", labelsize="x-small")
         axes.legend(fontsize="small")
         return figure
 

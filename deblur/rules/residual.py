@@ -5,6 +5,7 @@ import contextlib
 from ..errors import DeblurError
 from ..kernels.vectors import norm
 from ..path import Choice, Path
+from ..problem import Point
 from .search import first
 
 
@@ -16,10 +17,18 @@ def residual(path: Path, delta: float | None = None) -> Choice:
     problem = path.problem
     origin = problem.forward(problem.start())
     energy = norm(problem.data - origin) ** 2
+    given = delta is not None
     if delta is None:
         delta = max(0.0, 1 - problem.count * problem.traits.sigma**2 / energy) if energy else 0.0
-    goal = delta * energy
-    return first(path, lambda point: norm(point.predicted - origin) ** 2 >= goal, f"‖Ax‖² reached {delta:.6g} of ‖b‖²")
+
+    def passes(point: Point) -> bool:
+        if norm(point.predicted - origin) ** 2 < delta * energy:
+            return False
+        # SGD's ‖Ax‖² jitters, and touches so tight a goal far too soon. For GD and CGLS this test is implied.
+        return given or norm(problem.data - point.predicted) ** 2 <= (1 - delta) * energy
+
+    event = f"‖Ax‖² reached {delta:.6g} of ‖b‖²"
+    return first(path, passes, event if given else f"{event} and left only the noise")
 
 
 def parse(text: str) -> float:

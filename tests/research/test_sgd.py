@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
+from skimage.data import camera
 
 import deblur
 from deblur.operators import BOUNDARIES
@@ -85,3 +86,14 @@ def test_the_default_step_suits_narrow_psfs(psf):
 def test_refusals(A, options, message):
     with pytest.raises(deblur.DeblurError, match=message):
         deblur.solve(A, np.ones(4), method="sgd", **options)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_jitter_does_not_trip_the_automatic_residual_rule(seed):
+    A, truth = deblur.Blur("box:7", (40, 40)), camera()[::13, ::13].ravel() / 255
+    b = deblur.noise.gaussian(A @ truth, 0.005)
+    chosen, best = (
+        deblur.solve(A, b, method="sgd", stop=s, noise=0.005, truth=truth, rng=seed)
+        for s in ("residual", "oracle")
+    )
+    assert chosen.history["error"][-1] < 1.1 * best.history["error"].min()
