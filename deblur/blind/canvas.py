@@ -1,0 +1,61 @@
+"""A view on a larger periodic grid, where convolution is a product of spectra."""
+
+import numpy as np
+
+from ..kernels import fourier
+from .views import View
+
+
+class Canvas:
+    """The data, whose unknown pixels (past the frame, missing or saturated) follow the latest prediction."""
+
+    def __init__(self, view: View, kernel_shape: tuple[int, ...]) -> None:
+        height, width = view.pixels.shape
+        self.shape = fourier.fast_shape(np.add((height, width), kernel_shape) + 4)
+        self.frame = np.s_[:height, :width]
+        self.data = _bridged(_bridged(view.pixels, self.shape[0]).T, self.shape[1]).T.copy()
+        self.unknown = np.ones(self.shape, np.float32)
+        self.unknown[self.frame] = view.missing | view.saturated
+        self.floor = np.full(self.shape, -np.inf, np.float32)
+        self.floor[self.frame][view.saturated] = view.pixels[view.saturated]
+        self.spectrum = self.forward(self.data)
+        self.roughness = fourier.roughness(self.shape, np.float32)
+        self.roughness[0, 0] = 1e-9
+
+    def forward(self, x: np.ndarray) -> np.ndarray:
+        return fourier.forward(x, 2)
+
+    def inverse(self, spectrum: np.ndarray) -> np.ndarray:
+        return fourier.inverse(spectrum.astype(np.complex64), 2, np.empty(self.shape, np.float32))
+
+    def transfer(self, kernel: np.ndarray) -> np.ndarray:
+        return fourier.transfer(kernel, self.shape, np.float32)
+
+    def follow(self, prediction: np.ndarray, relax: float = 1.0) -> None:
+        """Move the unknown pixels to a prediction, given as a spectrum; past it, if `relax` is above 1."""
+        self.data += relax * self.unknown * (self.inverse(prediction) - self.data)
+        np.maximum(self.data, self.floor, out=self.data)
+        self.spectrum = self.forward(self.data)
+
+    def lags(self, spectrum: np.ndarray, radii: np.ndarray) -> np.ndarray:
+        """The correlation that has this spectrum, at offsets up to `radii`."""
+        offsets = (np.arange(-radius, radius + 1) % n for radius, n in zip(radii, self.shape, strict=True))
+        return self.inverse(spectrum)[np.ix_(*offsets)] / self.data.size**0.5
+
+
+def gradient(x: np.ndarray) -> np.ndarray:
+    return np.stack([np.roll(x, -1, 0) - x, np.roll(x, -1, 1) - x])
+
+
+def gradient_adjoint(field: np.ndarray) -> np.ndarray:
+    return np.roll(field[0], 1, 0) - field[0] + np.roll(field[1], 1, 1) - field[1]
+
+
+def power(spectrum: np.ndarray) -> np.ndarray:
+    return spectrum.real**2 + spectrum.imag**2
+
+
+def _bridged(rows: np.ndarray, length: int) -> np.ndarray:
+    """Add rows that fade from the last one back to the first."""
+    fade = np.linspace(0, 1, length - len(rows) + 2, dtype=np.float32)[1:-1, None]
+    return np.concatenate([rows, rows[-1] * (1 - fade) + rows[0] * fade])

@@ -1,0 +1,125 @@
+"""From an image to a PSF: propose kernels, and let the spectrum choose among them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import psf
+from ..errors import DeblurError, unknown
+from ..kernels import threads
+from ..psf.geometry import spread
+from . import edges, posterior
+from .doubts import Trial
+from .fitting import MODELS, Fit
+from .kernel import POINT, extent, finish, reframe
+from .spectrum import Spectrum
+from .views import Scene, View
+
+_SIDE = 512  # of the view that kernels are refined and judged on
+_SHARP = 1.2  # a kernel whose RMS radius is under this many pixels is the softness of any photograph
+_LENIENCE = (
+    1.15  # a free form can bend to the scene's own spectrum, so a model may fit this much worse and win
+)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A PSF estimated from an image, and how far to trust it."""
+
+    kernel: np.ndarray  # sums to 1, with its centre of mass at `n // 2`
+    reason: str
+    spec: str | None = None  # the same PSF as a spec, if it is a model
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def blurred(self) -> bool:
+        return self.kernel.size > 1
+
+    @property
+    def doubtful(self) -> bool:
+        return bool(self.warnings)
+
+
+def estimate(
+    image: np.ndarray,
+    model: str | None = None,
+    region: tuple[slice, slice] | None = None,
+    saturation: float | None = None,
+) -> Estimate:
+    """Estimate the PSF of a grey image in linear light.
+
+    `model` is one of `MODELS`, or None to choose among them and a free form. `region` is the part to look at.
+    Pixels that are not finite are missing, and those at or above `saturation` are lower bounds.
+    """
+    if model is not None and model not in MODELS:
+        raise unknown("PSF model", model, MODELS)
+    scene = Scene(_part(image, region), saturation)
+    sketch, level = edges.sketch(scene, edges.FINE)
+    zoom = edges.ZOOM**level
+    view = scene.view(zoom, _SIDE)
+    spectrum = Spectrum(view)
+    fits = [min((MODELS[name](spectrum) for name in ([model] if model else MODELS)), key=_misfit)]
+    trial = Trial(scene, zoom, spectrum)
+    if not model:
+        fits.append(_free_form(view, spectrum, [sketch, edges.sketch(scene, edges.BOLD, level)[0]], fits[0]))
+        fitted, free = fits
+        if fitted.misfit > _LENIENCE * free.misfit or trial.evidence(fitted) < 0.7 * trial.evidence(free):
+            fits.reverse()
+
+    # Stripes and lattices in a scene can mimic a blur's spectrum, so against sharp edges it takes more evidence.
+    needed = 0.3 if zoom * spread(sketch) < 1.5 else 0.08
+    nothing = f"No {model + ' ' if model else ''}blur was found across the frame."
+    if trial.evidence(fits[0]) < needed or zoom * spread(fits[0].kernel) < _SHARP:
+        return Estimate(POINT.copy(), nothing)
+    for fit in fits:
+        if trial.evidence(fit) >= needed and zoom * spread(fit.kernel) >= _SHARP:
+            warnings = trial.doubts(fit)
+            if warnings is not None:
+                return _found(fit, zoom, warnings)
+        needed = max(needed, 0.2)
+    advice = "No PSF that was tried made the image sharper. If it is blurred, name a region or give a PSF."
+    return Estimate(POINT.copy(), nothing, None, (advice,))
+
+
+def _found(fit: Fit, zoom: float, warnings: tuple[str, ...]) -> Estimate:
+    if fit.model:
+        spec = fit.spec(zoom)
+        return Estimate(psf.load(spec).kernel, f"The blur was fitted as {spec}.", spec, warnings)
+    kernel = finish(fit.kernel, zoom)
+    return Estimate(
+        kernel, f"The blur was estimated as a free form, {extent(kernel)} pixels across.", None, warnings
+    )
+
+
+def _part(image: np.ndarray, region: tuple[slice, slice] | None) -> np.ndarray:
+    if image.ndim != 2:
+        raise DeblurError(f"blur is estimated only in 2-D images, not in shape {image.shape}: give a PSF")
+    if region is None:
+        return image
+    is_pair = isinstance(region, tuple | list) and len(region) == 2
+    if not is_pair or not all(isinstance(part, slice) and part.step in (None, 1) for part in region):
+        raise DeblurError(
+            f"the region for the PSF is {region!r}: give rows and columns, as in np.s_[0:200, 50:300]"
+        )
+    return image[tuple(region)]
+
+
+def _free_form(view: View, spectrum: Spectrum, sketches: list[np.ndarray], model: Fit) -> Fit:
+    """The best of the sketches and their refinements. A model that is as good as they are is refined too."""
+
+    def judged(kernel: np.ndarray) -> Fit:
+        kernel = reframe(kernel, 1, max(kernel.shape))
+        return Fit(spectrum.misfit(kernel), kernel)
+
+    def refined(start: Fit) -> Fit:
+        kernel = reframe(start.kernel, 4, max(start.kernel.shape))
+        return judged(posterior.refine(view, kernel, spectrum.noise(kernel)))
+
+    fits = [judged(sketch) for sketch in sketches]
+    starts = [*fits, model] if model.misfit < _LENIENCE * min(map(_misfit, fits)) else fits
+    starts = [start for start in starts if spread(start.kernel) >= _SHARP]
+    return min([*fits, *threads.stream(refined, starts)], key=_misfit)
+
+
+def _misfit(fit: Fit) -> float:
+    return fit.misfit
