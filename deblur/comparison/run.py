@@ -16,6 +16,7 @@ from ..io.limits import memory
 from ..kernels import threads
 from ..noise import Noise, Seed
 from ..progress import Progress, bar
+from ..psf import Loaded
 from ..restoration import psfs
 from ..restoration.arrays import scene_of_array
 from ..restoration.job import Options, prepare
@@ -84,19 +85,21 @@ def on_scene(
             f"the results would fill {needed / 2**30:.1f} GiB: compare on a crop, or fewer methods"
         )
     # A job of no steps refuses bad input once, rather than in every row, and settles an estimated PSF.
-    kernel = prepare(scene, psf, psfs.given(psf), replace(shared, method="gd", parameter=0)).result.psf
-    loaded = psfs.given(psf) or psfs.given(kernel)
+    loaded = psfs.given(psf)
+    trial = prepare(scene, psf, loaded, replace(shared, method="gd", parameter=0)).result
+    loaded = loaded or [Loaded(trial.psf, trial._warnings, None, trial._label)]
     judge = Judge(scene, [each.kernel for each in loaded], shared.boundary, peak, encode)
     base = {name: value for name, value in vars(shared).items() if name != "extra"}
 
     def attempt(label: str, rule: str, keywords: dict[str, Any]) -> Row:
         began = time.perf_counter()
         try:
-            job = prepare(scene, kernel, loaded, Options.of(**base | keywords))
+            job = prepare(scene, psf, loaded, Options.of(**base | keywords))
             image = np.empty(job.shape, job.dtype)
             for region, block in job.run():
                 image[region] = block
             result, seconds = replace(job.result, image=image), time.perf_counter() - began
+            _ = result.warnings  # the verdict runs the method again, which may also fail
             return Row(
                 label, rule, result.parameter, seconds, *judge.scores(image), None, result.reason, result
             )
