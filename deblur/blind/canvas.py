@@ -11,13 +11,11 @@ class Canvas:
 
     def __init__(self, view: View, kernel_shape: tuple[int, ...]) -> None:
         height, width = view.pixels.shape
-        self.shape = fourier.fast_shape(np.add((height, width), kernel_shape) + 4)
+        self.shape = fourier.fast_shape([height + kernel_shape[0] + 4, width + kernel_shape[1] + 4])
         self.frame = np.s_[:height, :width]
         self.data = _bridged(_bridged(view.pixels, self.shape[0]).T, self.shape[1]).T.copy()
         self.unknown = np.ones(self.shape, np.float32)
-        self.unknown[self.frame] = view.missing | view.saturated
-        self.floor = np.full(self.shape, -np.inf, np.float32)
-        self.floor[self.frame][view.saturated] = view.pixels[view.saturated]
+        self.unknown[self.frame] = view.missing
         self.spectrum = self.forward(self.data)
         self.roughness = fourier.roughness(self.shape, np.float32)
         self.roughness[0, 0] = 1e-9
@@ -34,7 +32,6 @@ class Canvas:
     def follow(self, prediction: np.ndarray, relax: float = 1.0) -> None:
         """Move the unknown pixels to a prediction, given as a spectrum; past it, if `relax` is above 1."""
         self.data += relax * self.unknown * (self.inverse(prediction) - self.data)
-        np.maximum(self.data, self.floor, out=self.data)
         self.spectrum = self.forward(self.data)
 
     def lags(self, spectrum: np.ndarray, radii: np.ndarray) -> np.ndarray:

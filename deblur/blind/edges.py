@@ -1,7 +1,7 @@
 """A first sketch of the kernel, from coarse to fine, by making the strongest edges into steps.
 
-It alternates between a cartoon of the image, with few non-zero gradients (Xu, Zheng and Jia 2013), and the kernel
-that best turns the cartoon's gradients into the data's.
+It alternates between a cartoon of the image, with few non-zero gradients (Xu, Zheng and Jia 2013), and the
+kernel that best turns the cartoon's gradients into the data's.
 """
 
 import math

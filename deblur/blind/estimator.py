@@ -49,7 +49,7 @@ def estimate(
     """Estimate the PSF of a grey image in linear light.
 
     `model` is one of `MODELS`, or None to choose among them and a free form. `region` is the part to look at.
-    Pixels that are not finite are missing, and those at or above `saturation` are lower bounds.
+    Pixels that are not finite, or are at or above `saturation`, are left out.
     """
     if model is not None and model not in MODELS:
         raise unknown("PSF model", model, MODELS)
@@ -66,7 +66,7 @@ def estimate(
         if fitted.misfit > _LENIENCE * free.misfit or trial.evidence(fitted) < 0.7 * trial.evidence(free):
             fits.reverse()
 
-    # Stripes and lattices in a scene can mimic a blur's spectrum, so against sharp edges it takes more evidence.
+    # Stripes in a scene can mimic a blur's spectrum, so against sharp edges it takes more evidence.
     needed = 0.3 if zoom * spread(sketch) < 1.5 else 0.08
     nothing = f"No {model + ' ' if model else ''}blur was found across the frame."
     if trial.evidence(fits[0]) < needed or zoom * spread(fits[0].kernel) < _SHARP:

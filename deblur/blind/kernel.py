@@ -20,8 +20,8 @@ def descend(
 ) -> np.ndarray:
     """Minimise a quadratic about `kernel`, plus `penalty` on each value, over non-negative kernels, by FISTA.
 
-    `slope` and `curvature` are spectra on the canvas. The sum is free, and is put back to 1 afterwards: holding
-    it there would act as a penalty strong enough to erase a kernel's faint parts.
+    `slope` and `curvature` are spectra on the canvas. The sum is free, and is put back to 1 afterwards:
+    holding it there would act as a penalty strong enough to erase a kernel's faint parts.
     """
     radii = np.array(kernel.shape) // 2
     first = canvas.lags(slope, radii) + penalty

@@ -1,8 +1,9 @@
 """Refining a kernel by its marginal likelihood, under a sparse prior on the image's gradients.
 
-Fitting the kernel to one best image favours "no blur" (Levin, Weiss, Durand and Freeman 2009), so the image's
-uncertainty has to count too. Expectation propagation (Minka 2001) stands in for the prior with a Gaussian about
-some gradients, of one variance. The posterior is then diagonal under the FFT, mean and variance alike.
+Fitting the kernel to one best image favours "no blur" (Levin, Weiss, Durand and Freeman 2009), so the
+image's uncertainty has to count too. Expectation propagation (Minka 2001) stands in for the prior with a
+Gaussian about some gradients, of one variance. The posterior is then diagonal under the FFT, mean and
+variance alike.
 """
 
 import numpy as np
@@ -55,7 +56,7 @@ def clutter(view: View, kernel: np.ndarray, sigma: float) -> float:
 
 
 def _variance(sigma: float, model_error: float) -> float:
-    """The noise to assume. A rough kernel overstates `sigma`, and no convolution fits a photograph exactly."""
+    """The noise to assume. A rough kernel overstates `sigma`, and no convolution fits a photo exactly."""
     return 0.5 * sigma**2 + model_error**2
 
 

@@ -1,14 +1,15 @@
 """Judging a kernel by how well it explains a view's power spectrum.
 
-A sharp scene's spectrum is smooth: near a power law, with a strength for each direction. Blur multiplies it by the
-kernel's own, valleys and all, and noise adds a floor. This makes no use of edges, so it is an independent test of
-a kernel that was found from them.
+A sharp scene's spectrum is smooth: near a power law, with a strength for each direction. Blur multiplies it
+by the kernel's own, valleys and all, and noise adds a floor. This makes no use of edges, so it is an
+independent test of a kernel that was found from them.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
 
 from ..kernels import fourier
 from .canvas import power
@@ -52,7 +53,7 @@ class Spectrum:
 
         taper = np.hanning(side + 2)[1:-1].astype(np.float32)
         taper /= np.sqrt((taper**2).mean())
-        self.observed = np.log(_welch(view.pixels, np.outer(taper, taper))[self.bins] + 1e-12)
+        self.observed = np.log(_welch(view, np.outer(taper, taper))[self.bins] + 1e-12)
         overlap = np.correlate(taper, taper, "full")[side - 1 :] / side
         overlap = overlap[np.minimum(np.arange(side), side - np.arange(side))]
         self.overlap = np.outer(overlap, overlap)
@@ -117,9 +118,11 @@ class Spectrum:
         return fourier.inverse(spectrum.astype(np.complex64), 2, np.empty(self.shape, np.float32))
 
 
-def _welch(pixels: np.ndarray, taper: np.ndarray) -> np.ndarray:
-    side = len(taper)
+def _welch(view: View, taper: np.ndarray) -> np.ndarray:
+    side, pixels = len(taper), view.pixels
     gradients = np.stack([np.diff(pixels, axis=0)[:, :-1], np.diff(pixels, axis=1)[:-1]])
+    if view.missing.any():  # fade out near large holes
+        gradients *= (1 - 2 * ndimage.gaussian_filter(view.missing[1:, 1:].astype(np.float32), 4)).clip(0.02)
     tops, lefts = (
         np.linspace(0, n - side, 1 + -(-3 * (n - side) // side)).astype(int) for n in gradients.shape[1:]
     )

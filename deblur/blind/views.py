@@ -1,4 +1,4 @@
-"""Small, well-textured views of an image of any size, so that the cost of an estimate hardly grows with it."""
+"""Small, well-textured views of an image, so that the cost of an estimate hardly grows with its size."""
 
 from dataclasses import dataclass
 
@@ -17,9 +17,8 @@ _MAP_SIDE = 400
 class View:
     """A part of the image, perhaps reduced, in float32 with mean 0 and standard deviation `CONTRAST`."""
 
-    pixels: np.ndarray  # with missing ones filled in
-    missing: np.ndarray
-    saturated: np.ndarray
+    pixels: np.ndarray  # with the missing ones filled in smoothly
+    missing: np.ndarray  # not finite, or saturated
 
 
 class Scene:
@@ -34,14 +33,13 @@ class Scene:
         self.saturation = np.inf if saturation is None else saturation
         self.stride = max(1, min(int(image.size**0.5 / _MAP_SIDE), min(image.shape) // MIN_SIDE))
         sample = image[:: self.stride, :: self.stride].astype(float)
-        finite = np.isfinite(sample)
-        if finite.mean() < 0.1:
-            raise _refusal("nearly all of the image is missing")
-        self.level, self.range = sample[finite].mean(), np.ptp(sample[finite])
-        if self.range <= 1e-6 * abs(self.level):
+        finite, usable = sample[np.isfinite(sample)], self._usable(sample)
+        if finite.size and np.ptp(finite) <= 1e-6 * abs(finite).max():
             raise _refusal("the image is flat")
-        sample = _filled((sample - self.level) / self.range, ~finite)
-        usable = finite & (image[:: self.stride, :: self.stride] < self.saturation)
+        if usable.mean() < 0.02:
+            raise _refusal("nearly all of the image is missing or saturated")
+        self.level, self.range = float(sample[usable].mean()), float(np.ptp(finite))
+        sample = _filled(self._scaled(sample, usable), ~usable)
         self.structure = _structure(sample) * ndimage.uniform_filter(usable.astype(float), 5) ** 2
         if _is_noise(sample) and _is_noise(self.view(1, _MAP_SIDE).pixels):
             raise _refusal("the image shows only noise")
@@ -49,21 +47,21 @@ class Scene:
     def view(self, reduction: float, side: int, within: tuple[slice, slice] = np.s_[:, :]) -> View:
         """The best-textured square of up to `side` pixels, after shrinking the image `reduction` times."""
         part = self.image[self._best(side * reduction, within)[0]]
-        missing = ~np.isfinite(part)
-        saturated = (part >= self.saturation) & ~missing
-        pixels = np.where(missing, 0, (part - self.level) / self.range).astype(np.float32)
-        known = _reduced(~missing, reduction) if missing.any() else np.float32(1)
-        pixels = _reduced(pixels, reduction) / np.maximum(known, 1e-6)
-        missing = np.broadcast_to(known < 0.5, pixels.shape)
-        pixels = _filled(pixels, missing)
-        saturated = _reduced(saturated, reduction) > 0.5 if saturated.any() else np.zeros(pixels.shape, bool)
-        return View(
-            (pixels - pixels.mean()) * (CONTRAST / max(float(pixels.std()), 1e-9)), missing, saturated
-        )
+        usable = self._usable(part)
+        pixels = _reduced(self._scaled(part, usable), reduction)
+        known = np.ones_like(pixels) if usable.all() else _reduced(usable, reduction)
+        pixels = _filled(pixels / np.maximum(known, 1e-6), known < 0.5)
+        return View((pixels - pixels.mean()) * (CONTRAST / max(float(pixels.std()), 1e-9)), known < 0.5)
 
     def texture(self, side: float, within: tuple[slice, slice] = np.s_[:, :]) -> float:
         """The texture of the best square of up to `side` pixels, on a scale that only compares parts."""
         return self._best(side, within)[1]
+
+    def _usable(self, part: np.ndarray) -> np.ndarray:
+        return np.isfinite(part) & (part < self.saturation)
+
+    def _scaled(self, part: np.ndarray, usable: np.ndarray) -> np.ndarray:
+        return np.where(usable, (part - self.level) / self.range, 0).astype(np.float32)
 
     def _best(self, side: float, within: tuple[slice, slice]) -> tuple[tuple[slice, ...], float]:
         first, last = np.array([part.indices(n)[:2] for part, n in zip(within, self.shape, strict=True)]).T
@@ -86,7 +84,7 @@ def _refusal(cause: str) -> DeblurError:
 
 
 def _structure(sample: np.ndarray) -> np.ndarray:
-    """The structure tensor, scaled to grow with the gradient and not its square, so no one highlight rules."""
+    """The structure tensor, growing with the gradient and not its square, so that no highlight rules."""
     y, x = np.gradient(ndimage.gaussian_filter(sample, 1))
     return np.stack([y * y, x * x, x * y]) / (np.hypot(y, x) + 1e-3)
 
@@ -99,12 +97,15 @@ def _is_noise(sample: np.ndarray) -> bool:
 
 
 def _filled(pixels: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Bridge the holes with ever wider averages of what is around them, so that they have no edges."""
     if not missing.any() or missing.all():
         return pixels
-    nearest = pixels[
-        tuple(ndimage.distance_transform_edt(missing, return_distances=False, return_indices=True))
-    ]
-    return np.where(missing, ndimage.uniform_filter(nearest, 3), pixels)
+    sums = np.stack([np.where(missing, 0, pixels), ~missing]).astype(float)
+    blend = np.zeros_like(sums)
+    for width in 3 ** np.arange(1, 2 + int(np.log(max(pixels.shape)) / np.log(3))):
+        sums = ndimage.uniform_filter(sums, (1, width, width))
+        blend += sums / width**2
+    return np.where(missing, blend[0] / np.maximum(blend[1], 1e-15), pixels).astype(np.float32)
 
 
 def _reduced(pixels: np.ndarray, reduction: float) -> np.ndarray:
