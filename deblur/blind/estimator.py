@@ -17,9 +17,8 @@ from .views import Scene, View
 
 _SIDE = 512  # of the view that kernels are refined and judged on
 _SHARP = 1.2  # a kernel whose RMS radius is under this many pixels is the softness of any photograph
-_LENIENCE = (
-    1.15  # a free form can bend to the scene's own spectrum, so a model may fit this much worse and win
-)
+# A free form can bend to the scene's own spectrum, so a model may fit this much worse and still win.
+_LENIENCE = 1.25
 
 
 @dataclass(frozen=True)
@@ -118,7 +117,11 @@ def _free_form(view: View, spectrum: Spectrum, sketches: list[np.ndarray], model
     fits = [judged(sketch) for sketch in sketches]
     starts = [*fits, model] if model.misfit < _LENIENCE * min(map(_misfit, fits)) else fits
     starts = [start for start in starts if spread(start.kernel) >= _SHARP]
-    return min([*fits, *threads.stream(refined, starts)], key=_misfit)
+    best = min([*fits, *threads.stream(refined, starts)], key=_misfit)
+    if not starts or model.misfit < best.misfit:
+        return best
+    again = refined(best)  # in a new frame, and with the noise known better
+    return again if again.misfit < 1.03 * best.misfit else best
 
 
 def _misfit(fit: Fit) -> float:

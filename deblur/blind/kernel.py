@@ -75,7 +75,8 @@ def reframe(kernel: np.ndarray, margin: int, limit: int, zoom: float = 1.0) -> n
 
 def finish(kernel: np.ndarray, zoom: float) -> np.ndarray:
     """The kernel at the image's own scale, in float64, with its centre of mass exactly on `n // 2`."""
-    kernel = reframe(kernel, 2, max(kernel.shape)).astype(float)
+    nearby = ndimage.gaussian_filter(kernel, 0.6)
+    kernel = reframe(kernel * (nearby > 0.04 * nearby.max()), 2, max(kernel.shape)).astype(float)
     radii = np.array(kernel.shape) // 2
     kernel = _resampled(kernel, centroid(kernel) + radii, np.ceil(radii * zoom).astype(int), zoom, order=3)
     kernel *= kernel > 0.003 * kernel.max()

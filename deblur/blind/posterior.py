@@ -14,7 +14,7 @@ from .canvas import Canvas, gradient, gradient_adjoint, power
 from .kernel import descend, unit
 from .views import View
 
-_SOFTNESS = 0.5  # even a sharp photograph has this much Gaussian blur, which is no part of the PSF
+_SOFTNESS = 0.55  # even a sharp photograph has this much Gaussian blur, which is no part of the PSF
 _ROUNDS = 30
 _MOMENTUM = 0.7
 
@@ -64,7 +64,7 @@ def _penalty(kernel: np.ndarray) -> np.ndarray:
     """Light costs more away from the light that is already there, which keeps haze from forming."""
     nearby = ndimage.gaussian_filter(kernel, 1.0)
     faint = 0.05 * (nearby**2).sum()
-    return 0.1 + 0.17 * faint / (nearby + faint)
+    return 0.14 + 0.14 * faint / (nearby + faint)
 
 
 class _Belief:
