@@ -33,7 +33,7 @@ class Trial:
         if change > 0.88 and not proven:
             return None
         found = []
-        if evidence < 0.2 or (change > 0.8 and not proven):
+        if evidence < 0.2 or (change > 0.8 and not proven) or self.scene.is_striped:
             found.append(
                 "The PSF is doubtful: the image has too little texture, or too much noise, to confirm it."
             )

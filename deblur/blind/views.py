@@ -57,6 +57,12 @@ class Scene:
         """The texture of the best square of up to `side` pixels, on a scale that only compares parts."""
         return self._best(side, within)[1]
 
+    @property
+    def is_striped(self) -> bool:
+        """Whether nearly all the edges run one way, so that blur along them cannot be seen."""
+        yy, xx, xy = self.structure.sum((1, 2))
+        return bool(np.hypot(yy - xx, 2 * xy) > 0.96 * (yy + xx))
+
     def _usable(self, part: np.ndarray) -> np.ndarray:
         return np.isfinite(part) & (part < self.saturation)
 

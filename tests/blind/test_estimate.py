@@ -1,0 +1,123 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage, signal
+from skimage import color, data
+
+from deblur import DeblurError, psf
+from deblur.blind import estimate
+
+CAMERA = data.camera() / 255
+SCENE = CAMERA[70:270, 170:370]
+NOISE = np.random.default_rng(0).standard_normal((200, 200))
+
+
+def observe(scene, kernel, sigma=0.004):
+    return np.random.default_rng(0).normal(signal.fftconvolve(scene, kernel, "valid"), sigma)
+
+
+def likeness(kernel, other):
+    """The peak of the normalised cross-correlation, blind to shifts and to detail under a pixel."""
+    a, b = (ndimage.gaussian_filter(np.pad(k, 3), 0.8) for k in (kernel, other))
+    return signal.correlate(a, b).max() / np.linalg.norm(a) / np.linalg.norm(b)
+
+
+def numbers(spec):
+    return [float(number) for number in spec.partition(":")[2].split(",")]
+
+
+def test_shake_in_a_jpeg_is_found_the_right_way_round():
+    true, stream = psf.shake(15, 6), io.BytesIO()
+    blurred = observe(color.rgb2gray(data.astronaut())[20:240, 120:340], true)
+    Image.fromarray((blurred.clip(0, 1) * 255).round().astype("u1")).save(stream, "JPEG", quality=90)
+    found = estimate(np.asarray(Image.open(stream), float))
+    assert found.blurred and not found.doubtful and found.spec is None
+    assert likeness(found.kernel, true) > 0.93 > likeness(found.kernel, true[::-1, ::-1])
+
+
+@pytest.mark.parametrize(
+    ("spec", "tolerance"), [("disk:4.3", 0.08), ("motion:13.5,62", 1), ("gaussian:2", 0.25)]
+)
+def test_models_are_fitted_and_their_spec_is_the_kernel(spec, tolerance):
+    found = estimate(observe(SCENE, psf.load(spec).kernel), spec.partition(":")[0])
+    assert numbers(found.spec) == pytest.approx(numbers(spec), abs=tolerance)
+    assert np.array_equal(found.kernel, psf.load(found.spec).kernel) and found.spec in found.reason
+
+
+def test_a_model_is_taken_unasked_when_it_fits():
+    found = estimate(observe(SCENE[:150, :150], psf.disk(3.5)))
+    assert found.spec.startswith("disk:") and numbers(found.spec) == pytest.approx([3.5], abs=0.1)
+
+
+def test_units_holes_and_saturation_do_not_matter():
+    blurred = observe(SCENE, psf.disk(4))
+    blurred[NOISE[:192, :192] > 2.3] = np.nan
+    blurred[20:50, 30:70], blurred[120:150, 100:130] = np.inf, 2
+    kept = blurred.copy()
+    specs = {estimate(blurred * unit, "disk", saturation=1.5 * unit).spec for unit in (1e-12, 1e30)}
+    assert len(specs) == 1 and numbers(specs.pop()) == pytest.approx([4], abs=0.1)
+    assert np.array_equal(blurred, kept, equal_nan=True)
+
+
+def test_a_wide_blur_is_fitted_on_a_reduced_image():
+    found = estimate(observe(ndimage.zoom(CAMERA, 2, order=1), psf.motion(90, 25)), "motion")
+    assert numbers(found.spec) == pytest.approx([90, 25], abs=2)
+
+
+@pytest.mark.parametrize(
+    "sharp",
+    [SCENE[:128, :128], data.checkerboard()[:110, :110] / 255, data.grass()[:128, :128] / 255, SCENE[:48]],
+)
+def test_a_sharp_image_has_no_blur(sharp):
+    found = estimate(sharp)
+    assert not found.blurred and found.kernel.tolist() == [[1]] and "No blur" in found.reason
+
+
+def test_blur_in_a_part_of_the_frame_is_doubted_and_a_region_settles_it():
+    scene = color.rgb2gray(data.astronaut())[:400, 50:450]
+    image = observe(scene, psf.disk(4))
+    image[262:, 262:] = 0.4 + 0.3 * scene[266:-4, 266:-4]
+    assert any("PSF does not fit the whole frame" in text for text in estimate(image, "disk").warnings)
+    found = estimate(image, "disk", region=np.s_[:250, :250])
+    assert not found.doubtful and numbers(found.spec) == pytest.approx([4], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        NOISE.cumsum(1)[:1].repeat(64, 0)[:, :64],
+        np.add.outer(range(64), range(64)),
+        np.eye(64),
+        np.tri(64) > 0,
+    ],
+)
+def test_an_image_with_next_to_no_texture_gets_no_confident_psf(image):
+    try:
+        found = estimate(image)
+    except DeblurError as error:
+        assert "give a PSF" in str(error)
+    else:
+        assert found.doubtful or not found.blurred
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((np.full((99, 99), 0.3),), "flat"),
+        ((np.zeros((99, 99)),), "flat"),
+        ((NOISE,), "only noise"),
+        ((SCENE[:40],), "200×40 pixels are too few"),
+        ((SCENE, None, np.s_[300:400, :]), "too few"),
+        ((SCENE * np.nan,), "missing"),
+        ((SCENE, None, None, 0.0), "saturated"),
+        ((np.ones((3, 99, 99)),), "2-D"),
+        ((SCENE, "disc"), "did you mean 'disk'"),
+        ((SCENE, None, (0, 0, 99, 99)), "rows and columns"),
+    ],
+)
+def test_refusals_name_the_cause(arguments, cause):
+    with pytest.raises(DeblurError, match=cause) as refusal:
+        estimate(*arguments)
+    assert "PSF" in str(refusal.value)

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import integrate, ndimage, optimize
+from skimage import data
+from skimage.feature import match_template
+
+from deblur import psf
+from deblur.blind import posterior
+from deblur.blind.canvas import Canvas, gradient, gradient_adjoint, power
+from deblur.blind.kernel import descend, finish
+from deblur.blind.spectrum import Spectrum
+from deblur.blind.views import CONTRAST, Scene, View
+
+
+def whole(pixels):
+    return View(pixels.astype("f4"), np.zeros(pixels.shape, bool))
+
+
+def test_the_gradient_has_its_adjoint():
+    x, *field = np.random.default_rng(0).standard_normal((3, 7, 9))
+    assert (gradient(x) * field).sum() == pytest.approx((x * gradient_adjoint(np.array(field))).sum())
+
+
+def test_the_kernel_step_is_non_negative_least_squares():
+    rng = np.random.default_rng(0)
+    canvas = Canvas(whole(np.zeros((20, 24))), (3, 5))
+    x, noise = rng.standard_normal((2, *canvas.shape)).astype("f4")
+    b = ndimage.convolve(x, rng.random((3, 5)) - 0.3, mode="wrap") + noise
+    columns = [ndimage.convolve(x, unit, mode="wrap").ravel() for unit in np.eye(15).reshape(15, 3, 5)]
+    expected, _ = optimize.nnls(np.transpose(columns), b.ravel())
+
+    start, spectrum = np.full((3, 5), 1 / 15), canvas.forward(x)
+    slope = spectrum.conj() * (canvas.transfer(start) * spectrum - canvas.forward(b))
+    found = descend(start, canvas, slope, power(spectrum), 0, 100)
+    assert found.ravel() == pytest.approx(expected / expected.sum(), abs=1e-4)
+
+
+@pytest.mark.parametrize("entry", [60, 200])
+def test_shrinkage_gives_the_posterior_moments(entry, monkeypatch):
+    variances, noise, seen = np.array([[0.01], [0.1]]) ** 2, 0.03**2, posterior._LENGTHS[entry]
+    monkeypatch.setattr(posterior, "_VARIANCES", variances)
+    monkeypatch.setattr(posterior, "_LOG_WEIGHTS", np.log([[0.8], [0.2]]))
+    y, x = np.mgrid[-0.4:0.4:401j, -0.4:0.4:401j]
+    prior = sum(
+        w / v * np.exp(-(x**2 + y**2) / (2 * v)) for w, (v,) in zip((0.8, 0.2), variances, strict=True)
+    )
+    density = prior * np.exp(-((x - seen) ** 2 + y**2) / (2 * noise))
+    mass, mean, square = (integrate.trapezoid(integrate.trapezoid(density * f)) for f in (1, x, x**2 + y**2))
+    shrink, scatter = posterior._shrinkage(noise)
+    assert shrink[entry] * seen == pytest.approx(mean / mass)
+    assert scatter[entry] == pytest.approx((square / mass - (mean / mass) ** 2) / 2)
+
+
+@given(st.floats(3, 20), st.integers(0, 99), st.sampled_from([1, 2**0.5, 4]))
+def test_a_finished_kernel_does_not_shift_the_image(size, seed, zoom):
+    kernel = finish(np.pad(psf.shake(size, seed), ((0, 4), (2, 0))).astype("f4"), zoom)
+    assert kernel.dtype == np.float64 and kernel.min() >= 0 and kernel.sum() == pytest.approx(1)
+    assert ndimage.center_of_mass(kernel) == pytest.approx([n // 2 for n in kernel.shape], abs=1e-6)
+
+
+def test_the_spectrum_gives_the_noise_and_prefers_the_true_kernel():
+    true = psf.shake(13, 2)
+    blurred = ndimage.convolve(data.camera()[100:356, 150:406] / 255, true)
+    spectrum = Spectrum(whole(np.random.default_rng(0).normal(blurred, 0.01)))
+    assert spectrum.noise(true) == pytest.approx(0.01, rel=0.25)
+    for other in np.ones((1, 1)), true.T, psf.shake(15, 2), psf.disk(5):
+        assert spectrum.misfit(true) < 0.8 * spectrum.misfit(other)
+
+
+def test_views_go_where_the_usable_texture_is():
+    texture = data.camera()[100:300, 180:380] / 255
+    image = np.full((900, 1200), 0.5)
+    image[600:800, 100:300] = texture
+    image[100:300, 100:300] = 2 * texture + 2  # stronger, but saturated
+    image[:, 700:1000] = np.arange(300) // 10 % 2 * 0.9  # stronger, but all in one direction
+    view = Scene(image, 1.5).view(1, 200)
+    assert view.pixels.shape == (200, 200) and not view.missing.any()
+    patch = view.pixels[80:120, 80:120]
+    assert match_template(texture, patch).max() > 0.999
+    assert view.pixels.std() == pytest.approx(CONTRAST)
