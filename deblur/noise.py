@@ -54,7 +54,10 @@ def gaussian(image: ArrayLike, sigma: float | None = None, *, level: float | Non
 
 def poisson(image: ArrayLike, gain: float = 1.0, read: float = 0.0, *, rng: Seed = 0) -> np.ndarray:
     """A copy of `image` counted in photons worth `gain` each, plus Gaussian read noise of deviation `read`."""
-    photons, draw = np.asarray(image, float) / amount(gain, "the gain", zero=False), np.random.default_rng(rng)
+    photons, draw = (
+        np.asarray(image, float) / amount(gain, "the gain", zero=False),
+        np.random.default_rng(rng),
+    )
     if not (photons.min() >= -1e-5 * abs(photons).max() and photons.max() < 1e18):  # round-off may dip below 0
         raise DeblurError("photon noise needs counts from 0 to 1e18: remove negative values, or raise the gain")
     return gaussian(gain * draw.poisson(photons.clip(0)), read, rng=draw)

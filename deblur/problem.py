@@ -70,7 +70,7 @@ class Problem:
     @cached_property
     def count(self) -> int:
         """The number of known data."""
-        return self.observed.size if self.known is None else max(1, np.count_nonzero(self.known))
+        return self.observed.size if self.known is None else max(1, int(np.count_nonzero(self.known)))
 
     @cached_property
     def runaway(self) -> float:
@@ -95,13 +95,16 @@ class Problem:
         if self.from_zero:
             return np.zeros((len(self.observed), *self.operator.shape), self.observed.dtype)
         psf, shape = self.blur.psf, self.operator.shape
-        margins = [(k - 1 - before, n + before - m) for k, before, n, m in zip(psf.shape, self.blur.before, shape, self.operator.data_shape, strict=True)]
+        margins = [
+            (k - 1 - before, n + before - m)
+            for k, before, n, m in zip(psf.shape, self.blur.before, shape, self.operator.data_shape, strict=True)
+        ]
         wide = np.pad(self.observed, [(0, 0), *margins], "wrap" if self.blur.boundary == "periodic" else "edge")
         return Convolution(np.flip(psf), wide.shape[1:], "unknown").forward(wide)
 
     def shown(self, x: np.ndarray) -> np.ndarray:
         """The part of an estimate that the user gets."""
-        return x[(..., *self.operator.frame)] if isinstance(self.operator, Convolution) else x
+        return x[:, *self.operator.frame] if isinstance(self.operator, Convolution) else x
 
     def error(self, x: np.ndarray) -> float:
         """The distance from the truth."""

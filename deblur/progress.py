@@ -24,8 +24,6 @@ def bar(progress: bool | Progress) -> Iterator[Progress]:
         rich.TimeElapsedColumn(),
     )
     shown = screen.is_terminal or screen.is_jupyter
-    with rich.Progress(
-        *columns, console=screen, transient=True, redirect_stdout=False, disable=not shown
-    ) as display:
+    with rich.Progress(*columns, console=screen, transient=True, redirect_stdout=False, disable=not shown) as display:
         task = display.add_task("Choosing", total=None)
         yield lambda share: display.update(task, description="Restoring", total=1, completed=share)

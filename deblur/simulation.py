@@ -59,9 +59,10 @@ def degrade(
         range(-psf.ndim, 0),
         np.random.default_rng(rng),
     )
+    frame = (slice(None),) * (sharp.ndim - psf.ndim) + blur.frame
     stack = np.moveaxis(sharp, layout.spatial, last)
     data = blur.forward(stack.reshape(-1, *layout.size)).reshape(*stack.shape[: -psf.ndim], *blur.data_shape)
-    data, truth = (np.moveaxis(array, last, layout.spatial) for array in (data, stack[(..., *blur.frame)]))
+    data, truth = (np.moveaxis(array, last, layout.spatial) for array in (data, stack[frame]))
     if gain is not None:
         data = noise.poisson(data, gain, rng=draw)
     if sigma is not None or level is not None:

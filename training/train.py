@@ -6,6 +6,7 @@ The model is the differentiable twin of `deblur.methods.learned`, on small perio
 import argparse
 import io
 from collections.abc import Iterator
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -121,10 +122,7 @@ class Stage(nn.Module):
         gentle, bold = (power + torch.exp(a + b * level) for a, b in self.damping)
         updates = fft.irfft2(back / gentle), fft.irfft2(back / bold)
         gain = (power / gentle**2).mean((2, 3), keepdim=True).sqrt()
-        passed = [
-            (power / gentle)[..., (low <= RADIUS) & (high > RADIUS)].mean(-1)
-            for low, high in zip(BANDS, BANDS[1:], strict=False)
-        ]
+        passed = [(power / gentle)[..., (low <= RADIUS) & (high > RADIUS)].mean(-1) for low, high in pairwise(BANDS)]
         traits = torch.cat([*passed, level[..., 0, 0] / 2, gain[..., 0, 0].log(), level[..., 0, 0] ** 0], 1)
         bias = torch.einsum("bt,tlc->lbc", traits, self.biases)[..., None, None]
         unit = 3 * sigma * gain
@@ -161,11 +159,10 @@ def main() -> None:
     others = [p for stage in stages for p in (stage.layers[5], stage.biases, stage.damping)]
     optimisers = torch.optim.Muon(matrices, 0.012, weight_decay=0.02), torch.optim.Adam(others, 0.0015)
     schedules = [
-        torch.optim.lr_scheduler.LambdaLR(o, lambda k: min((k + 1) / 100, 1 - k / options.steps))
-        for o in optimisers
+        torch.optim.lr_scheduler.LambdaLR(o, lambda k: min((k + 1) / 100, 1 - k / options.steps)) for o in optimisers
     ]
     leads = []
-    for step, (truth, data, known, sigma) in zip(range(1, options.steps + 1), batches(np.random.default_rng(0))):  # noqa: B905
+    for step, (truth, data, known, sigma) in enumerate(islice(batches(np.random.default_rng(0)), options.steps), 1):
         x = pilot(data, known, sigma)
         errors = [(x - truth)[..., 2:-2, 2:-2].square().mean((1, 2, 3))]
         for k, stage in enumerate(stages):

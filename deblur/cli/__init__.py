@@ -42,9 +42,7 @@ for command in (
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exit with 0 on success, 1 if some files of a batch failed, 2 on bad input and 130 when interrupted."""
-    signal.signal(
-        signal.SIGTERM, signal.default_int_handler
-    )  # so that a polite kill, too, removes what is unfinished
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a polite kill, too, removes what is unfinished
     try:
         sys.exit(cli.main(arguments, "deblur", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -54,9 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except DeblurError as error:
         say(f"error: {error}")
     except MemoryError:
-        say(
-            "error: there is not enough free memory: close other programs, or give a smaller --tile or fewer --workers"
-        )
+        say("error: there is not enough free memory: close other programs, or give a smaller --tile or fewer --workers")
     except click.Abort:
         say("Interrupted. Nothing unfinished was kept.")
         sys.exit(130)

@@ -52,18 +52,14 @@ def blur(
 
     targets = [claim(path, overwrite, source, psf) for path in (output, truth) if path]
     if truth and truth.resolve() == output.resolve():
-        raise DeblurError(
-            f"the blurred image and the truth would both be {output}: give them different names"
-        )
+        raise DeblurError(f"the blurred image and the truth would both be {output}: give them different names")
     kernel, picture = load(psf).kernel, read_image(source)
     if picture.has_alpha:  # the frame changes size, and alpha has no part in the blur
         picture = Picture(picture.pixels[..., :-1], picture.axes, {**picture.metadata, "alpha": False})
         shared.say("warning: The alpha channel was left out.")
     light = Light.of(picture, gamma)
     layout = Layout.of_file(light.shape, picture.axes, kernel.ndim, 1)
-    arrays = degrade(
-        np.array(light.decode(picture.pixels), float), layout, kernel, sigma, level, gain, boundary, seed
-    )
+    arrays = degrade(np.array(light.decode(picture.pixels), float), layout, kernel, sigma, level, gain, boundary, seed)
     store = Store(light, dtype, f"deblur: blurred with PSF {psf}")
     with ExitStack() as stack:
         for target, array in zip(targets, arrays, strict=False):

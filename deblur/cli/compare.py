@@ -32,9 +32,7 @@ from . import shared
     metavar="RULES",
     help="Such as gcv,residual:0.99, or FILE.py:NAME for your own. By default auto.",
 )
-@click.option(
-    "--truth", type=shared.PATH, help="The sharp image, for PSNR, SSIM and the loss against the best."
-)
+@click.option("--truth", type=shared.PATH, help="The sharp image, for PSNR, SSIM and the loss against the best.")
 @click.option(
     "-o",
     "--output",
@@ -43,9 +41,7 @@ from . import shared
     type=shared.PATH,
     help="The table as .csv or .json, or the sheet as .png, .svg or .pdf. Repeat it for both.",
 )
-@click.option(
-    "--noise", type=float, metavar="SIGMA", help="The noise's deviation. By default it is estimated."
-)
+@click.option("--noise", type=float, metavar="SIGMA", help="The noise's deviation. By default it is estimated.")
 @click.option("--mask", type=shared.PATH, help="An image that is not zero where pixels are missing.")
 @shared.boundary
 @shared.gamma
@@ -82,9 +78,7 @@ def compare(
     kernel = list(psf) if len(psf) > 1 else (*psf, "auto")[0]
     with ExitStack() as stack:
         inputs = source, kernel, truth, mask
-        targets = [
-            stack.enter_context(reserved(path, table.SUFFIXES, overwrite, *inputs)) for path in outputs
-        ]
+        targets = [stack.enter_context(reserved(path, table.SUFFIXES, overwrite, *inputs)) for path in outputs]
         light = Light.of(stack.enter_context(open_image(source)), gamma)
         scene, options = (
             scene_of(light, psfs.given(kernel), mask, truth),
@@ -110,9 +104,7 @@ def _named(texts: tuple[str, ...]) -> list[Any]:
         elif "," in text:
             found += _named(tuple(part.strip() for part in text.split(",") if part.strip()))
         elif (file or name).lower().endswith(".py"):
-            raise DeblurError(
-                f"cannot take {text} as your own code: give FILE.py:NAME, for a file that exists"
-            )
+            raise DeblurError(f"cannot take {text} as your own code: give FILE.py:NAME, for a file that exists")
         else:
             found.append(text)
     return found

@@ -8,9 +8,7 @@ from . import shared
 
 
 @click.command()
-@click.option(
-    "-o", "--output", type=shared.PATH, help="The picture to write. By default a new deblur-demo.png."
-)
+@click.option("-o", "--output", type=shared.PATH, help="The picture to write. By default a new deblur-demo.png.")
 @shared.overwrite
 def demo(output: Path | None, overwrite: bool) -> None:
     """Shake a real photograph, restore it, and write a before-and-after picture."""
@@ -21,9 +19,10 @@ def demo(output: Path | None, overwrite: bool) -> None:
     from skimage.data import coffee
     from skimage.metrics import peak_signal_noise_ratio
 
-    from .. import restore, simulate, write_image
     from ..files.paths import claim
-    from ..io import SRGB
+    from ..io import SRGB, write_image
+    from ..restoration import restore
+    from ..simulation import simulate
 
     names = (Path(f"deblur-demo{f'-{k}' * (k > 1)}.png") for k in itertools.count(1))
     target = claim(output or next(name for name in names if overwrite or not name.exists()), overwrite)
@@ -38,8 +37,6 @@ def demo(output: Path | None, overwrite: bool) -> None:
         font = ImageFont.load_default(20)
         ImageDraw.Draw(sheet).text((left, 8), text, "white", font, stroke_width=2, stroke_fill="black")
     write_image(target, np.asarray(sheet))
-    shared.say(
-        "Blurred a photograph (Rachel Michetti, CC0) with camera shake and photon noise, then restored it."
-    )
+    shared.say("Blurred a photograph (Rachel Michetti, CC0) with camera shake and photon noise, then restored it.")
     shared.say(f"{result.reason} {result.verdict}")
     shared.say(f"PSNR rose from {before:.1f} to {after:.1f} dB. Open {target} to see before and after.")

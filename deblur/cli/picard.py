@@ -20,9 +20,7 @@ _MOST_PIXELS = 1 << 20
     required=True,
     help="The plot as .png, .svg or .pdf, or its data as .csv.",
 )
-@click.option(
-    "--noise", type=float, metavar="SIGMA", help="The noise's deviation. By default it is estimated."
-)
+@click.option("--noise", type=float, metavar="SIGMA", help="The noise's deviation. By default it is estimated.")
 @shared.boundary
 @shared.gamma
 @shared.overwrite
@@ -36,13 +34,14 @@ def picard(
     """
     import numpy as np
 
-    from .. import Blur, diagnostics
+    from .. import diagnostics
     from ..diagnostics.figures import FIGURES
     from ..files.light import Light
     from ..files.paths import reserved
     from ..files.single import scene_of
     from ..io import open_image
     from ..operators import Convolution
+    from ..operators.blur import Blur
     from ..psf import load
 
     with (
@@ -58,9 +57,7 @@ def picard(
             raise DeblurError(f"{source} has missing or transparent pixels: give a crop without them")
         if data.shape != layout.size:  # the scene goes on past a crop, whatever it does past the frame
             boundary = "unknown"
-        blur = Blur(
-            loaded.kernel, Convolution.explaining(data.shape, loaded.kernel, boundary).shape, boundary
-        )
+        blur = Blur(loaded.kernel, Convolution.explaining(data.shape, loaded.kernel, boundary).shape, boundary)
         found = diagnostics.picard(blur, data, noise=noise)
         if target.suffix.lower() == ".csv":
             columns = np.column_stack([found.singular_values, found.coefficients])

@@ -14,17 +14,13 @@ class _WithSpecs(click.Command):
     def format_epilog(self, context: click.Context, formatter: click.HelpFormatter) -> None:
         from ..psf import SPECS
 
-        formatter.write(
-            "\nSpecs, with sizes in pixels:\n" + "".join(f"  {line}\n" for line in SPECS.splitlines())
-        )
+        formatter.write("\nSpecs, with sizes in pixels:\n" + "".join(f"  {line}\n" for line in SPECS.splitlines()))
 
 
 @click.command(cls=_WithSpecs)
 @click.argument("spec", required=False)
 @shared.output
-@click.option(
-    "--from-bead", "bead", type=shared.PATH, help="Prepare the PSF from an image of a bead or star."
-)
+@click.option("--from-bead", "bead", type=shared.PATH, help="Prepare the PSF from an image of a bead or star.")
 @click.option("--estimate", "blurred", type=shared.PATH, help="Estimate the PSF from a blurred picture.")
 @shared.estimate_from
 @shared.gamma

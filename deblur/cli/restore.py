@@ -27,9 +27,7 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True, type=PATH)
-@click.option(
-    "-o", "--output", required=True, metavar="PATH", help="The file to write, or a folder for several."
-)
+@click.option("-o", "--output", required=True, metavar="PATH", help="The file to write, or a folder for several.")
 @click.option(
     "--psf",
     multiple=True,
@@ -53,12 +51,8 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
     metavar="VALUE",
     help="Fix the method's parameter, so that no rule runs.",
 )
-@click.option(
-    "--noise", type=float, metavar="SIGMA", help="The noise's deviation. By default it is estimated."
-)
-@click.option(
-    "--saturation", type=float, metavar="LEVEL", help="The value at which the sensor is full; inf for none."
-)
+@click.option("--noise", type=float, metavar="SIGMA", help="The noise's deviation. By default it is estimated.")
+@click.option("--saturation", type=float, metavar="LEVEL", help="The value at which the sensor is full; inf for none.")
 @click.option("--mask", type=PATH, help="An image that is not zero where pixels are missing.")
 @click.option("--truth", type=PATH, help="The sharp image, for --stop oracle.")
 @shared.boundary
@@ -67,9 +61,7 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
 @click.option("--report", type=PATH, help="Also draw a one-page report: a .png, .pdf or .svg file.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a file on standard output.")
 @shared.overwrite
-@click.option(
-    "--format", "suffix", metavar="SUFFIX", help="Batches: the outputs' format. By default each input's."
-)
+@click.option("--format", "suffix", metavar="SUFFIX", help="Batches: the outputs' format. By default each input's.")
 @click.option("--skip-existing", is_flag=True, help="Batches: pass over files that are finished.")
 @click.option("--hold", is_flag=True, help="Batches: choose on the first file, and treat all alike.")
 @click.option(
@@ -132,14 +124,10 @@ def _batch(
                 failed += 1
                 say(f"error: {outcome}")
                 if as_json:
-                    click.echo(
-                        json.dumps({"format": RECORD_FORMAT, "source": str(source), "error": str(outcome)})
-                    )
+                    click.echo(json.dumps({"format": RECORD_FORMAT, "source": str(source), "error": str(outcome)}))
             else:
                 _tell(outcome, as_json)
-    say(
-        f"{len(todo.pairs) - failed} restored, {len(batch.pairs) - len(todo.pairs)} skipped, {failed} failed."
-    )
+    say(f"{len(todo.pairs) - failed} restored, {len(batch.pairs) - len(todo.pairs)} skipped, {failed} failed.")
     return int(failed > 0)
 
 

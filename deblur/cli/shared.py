@@ -5,9 +5,7 @@ from pathlib import Path
 
 import click
 
-PATH = click.Path(
-    path_type=Path, readable=False
-)  # the file layer says what is wrong with a path, in its own words
+PATH = click.Path(path_type=Path, readable=False)  # the file layer says what is wrong with a path, in its own words
 
 output = click.option("-o", "--output", type=PATH, required=True, help="The file to write.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace an output that exists.")
@@ -33,9 +31,7 @@ def say(message: str) -> None:
     print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in message), file=sys.stderr)
 
 
-def region(
-    context: click.Context, parameter: click.Parameter, text: str | None
-) -> tuple[slice, slice] | None:
+def region(context: click.Context, parameter: click.Parameter, text: str | None) -> tuple[slice, slice] | None:
     """Rows and columns, from X,Y,WIDTH,HEIGHT."""
     if text is None:
         return None

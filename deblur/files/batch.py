@@ -16,7 +16,7 @@ from ..kernels import threads
 from ..progress import Progress
 from ..restoration import psfs
 from ..restoration.job import Options, prepare
-from .light import Light
+from .light import Light, as_dtype
 from .paths import claim
 from .single import in_light, restore_file, scene_of
 
@@ -35,9 +35,7 @@ class Batch:
         if suffix is not None and (suffix := "." + suffix.lower().lstrip(".")) not in SUFFIXES:
             raise unknown("format", suffix, sorted(SUFFIXES))
         if folder.exists() and not folder.is_dir():
-            raise DeblurError(
-                f"{folder} is a file, and several inputs need a folder: give a folder as the output"
-            )
+            raise DeblurError(f"{folder} is a file, and several inputs need a folder: give a folder as the output")
         files = list(dict.fromkeys(file for source in sources for file in _images(source)))
         taken: dict[str, Path] = {}
         pairs = [(file, folder / (file.stem + (suffix or file.suffix))) for file in files]
@@ -45,22 +43,20 @@ class Batch:
         for source, target in pairs:
             if target.resolve() in inputs:
                 claim(target, False, target)
-            key = unicodedata.normalize(
-                "NFC", target.name
-            ).casefold()  # many disks cannot tell such names apart
+            key = unicodedata.normalize("NFC", target.name).casefold()  # many disks cannot tell such names apart
             if taken.setdefault(key, source) != source:
-                raise DeblurError(
-                    f"{taken[key]} and {source} would both be written to {target}: rename one of them"
-                )
+                raise DeblurError(f"{taken[key]} and {source} would both be written to {target}: rename one of them")
         return cls(pairs)
 
     def begin(self, psf: Any, options: dict[str, Any]) -> None:
         """Refuse what would fail on every file, or lose work, and make the folder."""
         if options.get("report") is not None:
             raise DeblurError("a report is for one file: leave --report out, or restore that file alone")
-        psfs.given(psf)
+        with threads.limit(options.get("workers")):
+            psfs.given(psf)
+        as_dtype(options.get("dtype") or "float32")
         _request(options).check(
-            channels=np.size(options.get("parameter")), has_truth=options.get("truth") is not None
+            channels=np.size(options.get("parameter") or 0), has_truth=options.get("truth") is not None
         )
         for _, target in self.pairs:
             claim(target, options.get("overwrite", False), psf)
@@ -93,16 +89,12 @@ class Batch:
         scheduler, options = options.get("scheduler"), options | {"scheduler": None}
         if scheduler is None:
             for done, pair in enumerate(self.pairs):
-                yield _attempt(
-                    pair, psf, options | {"progress": partial(_share, advance, done, len(self.pairs))}
-                )
+                yield _attempt(pair, psf, options | {"progress": partial(_share, advance, done, len(self.pairs))})
             return
         from .cluster import cluster_faults, connected
 
         with connected(scheduler) as client:
-            work = partial(
-                _attempt_alone, psf=_absolute(psf), options={k: _absolute(v) for k, v in options.items()}
-            )
+            work = partial(_attempt_alone, psf=_absolute(psf), options={k: _absolute(v) for k, v in options.items()})
             futures = client.map(work, [(s.absolute(), t.absolute()) for s, t in self.pairs], pure=False)
             for done, future in enumerate(futures, 1):
                 with cluster_faults():
@@ -123,9 +115,7 @@ def _images(source: Path) -> list[Path]:
         return [source]
     found = sorted(p for p in source.iterdir() if p.suffix.lower() in SUFFIXES and not p.name.startswith("."))
     if not found:
-        raise DeblurError(
-            f"there are no images in {source}: name a folder with files such as .png, .tif or .jpg"
-        )
+        raise DeblurError(f"there are no images in {source}: name a folder with files such as .png, .tif or .jpg")
     return found
 
 

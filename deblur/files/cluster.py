@@ -34,9 +34,7 @@ def connected(scheduler: Any) -> Iterator[Any]:
         try:
             client.wait_for_workers(1, timeout=15 * _PATIENCE)
         except TimeoutError:
-            raise DeblurError(
-                f"the scheduler at {scheduler} has no workers: start some with `dask worker`"
-            ) from None
+            raise DeblurError(f"the scheduler at {scheduler} has no workers: start some with `dask worker`") from None
         yield client
 
 
@@ -70,14 +68,8 @@ def cluster_faults() -> Iterator[None]:
     try:
         yield
     except KilledWorker:
-        raise DeblurError(
-            "workers keep dying on one piece: give them more memory, or use smaller tiles"
-        ) from None
+        raise DeblurError("workers keep dying on one piece: give them more memory, or use smaller tiles") from None
     except CancelledError:
-        raise DeblurError(
-            "the connection to the scheduler was lost: check that it is running, and try again"
-        ) from None
+        raise DeblurError("the connection to the scheduler was lost: check that it is running, and try again") from None
     except ModuleNotFoundError as error:
-        raise DeblurError(
-            f"the workers lack {error.name}: install the same version of deblur on each"
-        ) from None
+        raise DeblurError(f"the workers lack {error.name}: install the same version of deblur on each") from None

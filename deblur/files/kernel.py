@@ -25,9 +25,7 @@ def from_bead(path: Path) -> psf.Loaded:
     return replace(psf.load(kernel), spacing=spacing if len(spacing) == kernel.ndim else None)
 
 
-def from_picture(
-    path: Path, spec: str, region: tuple[slice, slice] | None, gamma: str
-) -> tuple[psf.Loaded, str]:
+def from_picture(path: Path, spec: str, region: tuple[slice, slice] | None, gamma: str) -> tuple[psf.Loaded, str]:
     """The PSF estimated from a blurred picture, and how it was found."""
     with open_image(path) as picture:
         found = psfs.estimated(scene_of(Light.of(picture, gamma), []), spec, region, None)
@@ -38,9 +36,7 @@ def writer(path: Path) -> Callable[[psf.Loaded], None]:
     """The function that saves a PSF at `path`. A format that would spoil it is refused now."""
     suffix = path.suffix.lower()
     if suffix not in (*_EXACT, ".png", *_TABLES):
-        raise DeblurError(
-            f"cannot keep a PSF as {path.name}: end the name in .tif, .fits, .npy, .png, .csv or .txt"
-        )
+        raise DeblurError(f"cannot keep a PSF as {path.name}: end the name in .tif, .fits, .npy, .png, .csv or .txt")
 
     def write(loaded: psf.Loaded) -> None:
         kernel = np.atleast_2d(loaded.kernel)
@@ -52,12 +48,8 @@ def writer(path: Path) -> Callable[[psf.Loaded], None]:
             return
         axes = "ZYX"[-kernel.ndim :]
         pixels = (
-            np.rint(65535 * kernel.clip(0) / kernel.max()).astype("u2")
-            if suffix == ".png"
-            else kernel.astype("f4")
+            np.rint(65535 * kernel.clip(0) / kernel.max()).astype("u2") if suffix == ".png" else kernel.astype("f4")
         )
-        write_image(
-            path, Picture(pixels, axes, {"spacing": dict(zip(axes, loaded.spacing or (), strict=False))})
-        )
+        write_image(path, Picture(pixels, axes, {"spacing": dict(zip(axes, loaded.spacing or (), strict=False))}))
 
     return write

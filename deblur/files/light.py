@@ -50,9 +50,7 @@ class Light:
         return float(self.decode(np.array(self.white * (_NEARLY_WHITE if self.curve else 1))))
 
     def decode(self, stored: np.ndarray) -> np.ndarray:
-        return (
-            stored if self.curve is None else self.white * self.curve.decode(stored / np.float32(self.white))
-        )
+        return stored if self.curve is None else self.white * self.curve.decode(stored / np.float32(self.white))
 
     def encode(self, light: np.ndarray) -> np.ndarray:
         return light if self.curve is None else self.white * self.curve.encode(light / self.white)
@@ -63,11 +61,14 @@ class Light:
             return self.decode(self.picture.pixels[region])
         block = self.picture.pixels[(*region[:-1], slice(None))]
         light = self.decode(block[..., :-1][..., region[-1]]).astype(self.dtype)
-        return (
-            light
-            if self.picture.metadata.get("premultiplied")
-            else np.where(block[..., -1:] > 0, light, np.nan)
-        )
+        return light if self.picture.metadata.get("premultiplied") else np.where(block[..., -1:] > 0, light, np.nan)
+
+
+def as_dtype(dtype: Any) -> np.dtype:
+    name = getattr(dtype, "__name__", str(dtype)).lower()
+    if name not in DTYPES:
+        raise unknown("dtype", dtype, DTYPES)
+    return np.dtype(name)
 
 
 class Store:
@@ -76,16 +77,11 @@ class Store:
     def __init__(self, light: Light, dtype: Any, history: str = "") -> None:
         source = light.picture
         own = np.dtype("u1") if source.pixels.dtype == bool else source.pixels.dtype
-        name = own.name if dtype is None else getattr(dtype, "__name__", str(dtype)).lower()
-        if dtype is not None and name not in DTYPES:
-            raise unknown("dtype", dtype, DTYPES)
-        self.light, self.dtype = light, np.dtype(name)
+        self.light, self.dtype = light, own if dtype is None else as_dtype(dtype)
         metadata = {**source.metadata, "history": history}
         if self.dtype != own or metadata.get("bits", 8) < 8:
             metadata.pop("bits", None)
-        self.like = Picture(
-            np.broadcast_to(np.zeros((), self.dtype), source.pixels.shape), source.axes, metadata
-        )
+        self.like = Picture(np.broadcast_to(np.zeros((), self.dtype), source.pixels.shape), source.axes, metadata)
         # A picture keeps its look in another type, and a measurement its values, unless only 8 bits are left.
         self.is_picture = bool(light.curve) or "S" in source.axes
         rescaled = self.is_picture or (self.dtype == "u1" and source.white is not None)
@@ -101,20 +97,16 @@ class Store:
 
     def _cast(self, values: np.ndarray, count: bool) -> np.ndarray:
         values = values * self.factor if self.factor != 1 else values
-        if self.dtype.kind == "f":
-            limit = np.finfo(self.dtype).max
-            return (
-                values.clip(-limit, limit).astype(self.dtype)
-                if self.dtype.itemsize < 4
-                else values.astype(self.dtype)
-            )
-        low, high = np.iinfo(self.dtype).min, self.like.white
+        if (high := self.like.white) is None:
+            return values.astype(self.dtype)
+        low = np.iinfo(self.dtype).min
         values = np.rint(np.nan_to_num(values), dtype="f4" if self.dtype.itemsize < 4 else "f8")
         if count:
-            self.below += np.count_nonzero(values < low)
-            self.above += np.count_nonzero(values > high)
+            self.below += int(np.count_nonzero(values < low))
+            self.above += int(np.count_nonzero(values > high))
             self.count += values.size
-        return values.clip(low, high if self.dtype.itemsize < 8 else np.nextafter(high, 0)).astype(self.dtype)
+        top = high if self.dtype.itemsize < 8 else np.nextafter(float(high), 0)  # a float rounds 2⁶³ - 1 up
+        return values.clip(low, top).astype(self.dtype)
 
     @property
     def clipped(self) -> float:

@@ -17,9 +17,7 @@ def claim(target: PathLike, overwrite: bool, *inputs: object) -> Path:
     if not os.path.lexists(path):
         return path
     if any(same(path, source) for source in inputs):
-        raise DeblurError(
-            f"{path} is an input, and inputs are never changed: choose another name for the output"
-        )
+        raise DeblurError(f"{path} is an input, and inputs are never changed: choose another name for the output")
     if not overwrite:
         raise DeblurError(f"{path} exists already: choose another name, or give --overwrite to replace it")
     return path
@@ -38,8 +36,4 @@ def same(path: Path, other: object) -> bool:
     """Whether `other` is, or lists, a name of the file at `path`."""
     if isinstance(other, list | tuple):
         return any(same(path, each) for each in other)
-    return (
-        isinstance(other, str | os.PathLike)
-        and all(map(os.path.exists, (path, other)))
-        and path.samefile(other)
-    )
+    return isinstance(other, str | os.PathLike) and all(map(os.path.exists, (path, other))) and path.samefile(other)

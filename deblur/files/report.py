@@ -13,28 +13,25 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from scipy.ndimage import uniform_filter
 
-from ..errors import DeblurError
-from ..io import replacing
 from ..restoration import Restoration
 from ..restoration.layout import Layout
 from .light import Store
+from .paths import PathLike, reserved
 
 _SIDE = 900  # pixels in an overview
 _CROP = 110
 
 
 @contextmanager
-def page(path: Path) -> Iterator[Callable[[Restoration, Store, Layout], None]]:
+def page(path: PathLike, overwrite: bool, *inputs: object) -> Iterator[Callable[[Restoration, Store, Layout], None]]:
     """A function that draws the report. What is wrong with `path` is refused on entry."""
-    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise DeblurError(f"cannot draw a report as {path.name}: give a name that ends in .png, .pdf or .svg")
-    with replacing(path) as temporary:
+    with reserved(path, (".png", ".pdf", ".svg"), overwrite, *inputs) as temporary:
         yield lambda *what: _figure(*what).savefig(temporary, dpi=110)
 
 
 def _figure(result: Restoration, store: Store, layout: Layout) -> Figure:
     figure = Figure((13, 11), layout="constrained")
-    mosaic = [
+    mosaic: Any = [
         ["before"] * 2 + ["after"] * 2,
         ["near before", "near after", "psf", "residual"],
         ["curve"] * 2 + ["text"] * 2,
@@ -80,17 +77,13 @@ def _figure(result: Restoration, store: Store, layout: Layout) -> Figure:
 def _pictures(axes: dict[Any, Axes], result: Restoration, store: Store, layout: Layout) -> None:
     """Before and after, whole and enlarged where they differ most, on one scale."""
     restored = replace(layout, shape=layout.resized([result.image.shape[axis] for axis in layout.spatial]))
-    factor = (
-        1.0 if isinstance(result.image, np.ndarray) else store.factor
-    )  # one left on disk is in the target's units
+    factor = 1.0 if isinstance(result.image, np.ndarray) else store.factor  # one left on disk is in the target's units
     views = [_View(store.light.picture.pixels, layout, 1.0), _View(result.image, restored, factor)]
     overviews = [view.overview() for view in views]
     low, high = np.nanpercentile(np.concatenate([each.ravel() for each in overviews]), [0.05, 99.9])
     stride = views[1].stride
     detail = np.nan_to_num(np.hypot(*np.gradient(np.pad(overviews[1].mean(-1), 1, "edge"))))
-    centre = np.unravel_index(
-        uniform_filter(detail, max(1, _CROP // stride), mode="constant").argmax(), detail.shape
-    )
+    centre = np.unravel_index(uniform_filter(detail, max(1, _CROP // stride), mode="constant").argmax(), detail.shape)
     height, width = views[1].size
     top, left = (
         int(np.clip(c * stride - _CROP // 2, 0, max(0, n - _CROP)))
@@ -153,7 +146,7 @@ def _show(axes: Axes, pixels: np.ndarray, title: str, **style: Any) -> None:
 def _curve(axes: Axes, result: Restoration, unit: str) -> None:
     """Each score that the rule watched, over its lowest value, or else the residual."""
     history = result.history
-    names = [name for name in ("gcv", "whiteness", "error") if name in history] or ["residual"]
+    names: list[str] = [name for name in ("gcv", "whiteness", "error") if name in history] or ["residual"]
     for name in names:
         values = history[name]
         axes.plot(history["parameter"][: len(values)], values / (values.min() or 1), ".-", label=name)

@@ -56,17 +56,13 @@ def restore_file(
             scene = scene_of(light, loaded, mask, truth)
             shape = result_shape(scene.layout, loaded, request.boundary)
             if light.picture.has_alpha and shape != light.shape:
-                raise DeblurError(
-                    "boundary 'full' shrinks the image, which its alpha cannot follow: remove the alpha"
-                )
+                raise DeblurError("boundary 'full' shrinks the image, which its alpha cannot follow: remove the alpha")
         if report is not None:
             from .report import page
 
             if Path(report).resolve() == target.resolve():
-                raise DeblurError(
-                    f"the report and the image would both be {target}: give them different names"
-                )
-            draw = stack.enter_context(page(claim(report, overwrite, *inputs)))
+                raise DeblurError(f"the report and the image would both be {target}: give them different names")
+            draw = stack.enter_context(page(report, overwrite, *inputs))
         run: Any = Job.run
         if scheduler is not None:
             from .cluster import connected, run_on

@@ -3,6 +3,4 @@
 import numba
 
 # The loops release the GIL and take a range of work, so that `threads` alone decides what runs in parallel.
-compiled = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp", "nsz"}
-)
+compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp", "nsz"})

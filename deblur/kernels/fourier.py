@@ -70,7 +70,7 @@ def _along(transform: Callable[..., np.ndarray], x: np.ndarray, out: np.ndarray,
     across = max((a for a in range(-x.ndim, 0) if a != axis), key=x.shape.__getitem__)
 
     def lines(first: int, last: int) -> None:
-        part = (..., slice(first, last), *[slice(None)] * (-across - 1))
+        part = (slice(None),) * (x.ndim + across) + (slice(first, last),)
         transform(x[part], n, axis, "ortho", out[part])
 
     threads.split(lines, x.shape[across], x.size)

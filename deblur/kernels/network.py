@@ -19,7 +19,11 @@ def pack(filters: np.ndarray) -> np.ndarray:
 
 
 def apply(
-    layers: list[np.ndarray], bias: np.ndarray, inputs: list[np.ndarray], spread: np.ndarray | None, shift: int
+    layers: list[np.ndarray],
+    bias: np.ndarray,
+    inputs: list[np.ndarray],
+    spread: np.ndarray | None,
+    shift: int,
 ) -> np.ndarray:
     """One plane from several periodic ones: a first layer, two residual blocks, and a last layer.
 
@@ -32,7 +36,10 @@ def apply(
     for k, plane in enumerate(inputs):
         _fold(np.pad(plane.astype("f4", copy=False), margins, "wrap"), source, 4 * k)
     a, b = np.zeros((2, rows + 2, columns + 2, bias.shape[1]), "f4")
-    trunk, out = np.zeros((rows, columns, bias.shape[1]), "f4"), np.empty((rows + 2, columns + 2, LANES), "f4")
+    trunk, out = (
+        np.zeros((rows, columns, bias.shape[1]), "f4"),
+        np.empty((rows + 2, columns + 2, LANES), "f4"),
+    )
     no_trunk, no_gain = np.empty((0, 0, 0), "f4"), np.empty((0, 0), "f4")
     gain = no_gain if spread is None else (1 / np.pad(spread, margins, "wrap")[2:-2:2, 2:-2:2]).astype("f4")
     wiring = (
@@ -123,9 +130,20 @@ def _layer(
     sums = np.empty(width * across, np.float32)
     for y in range(first, last):
         for group in range(len(weights)):
-            here, w, to = source[y].ctypes.data, weights[group].ctypes.data, sums.ctypes.data + 4 * LANES * group
+            here, w, to = (
+                source[y].ctypes.data,
+                weights[group].ctypes.data,
+                sums.ctypes.data + 4 * LANES * group,
+            )
             for x in range(0, width, PIXELS):
-                _block(np.intp(here + 4 * x * into), np.intp(w), np.intp(to + 4 * x * across), into, (width + 2) * into, across)  # type: ignore[call-arg]
+                _block(
+                    np.intp(here + 4 * x * into),
+                    np.intp(w),
+                    np.intp(to + 4 * x * across),
+                    into,
+                    (width + 2) * into,
+                    across,
+                )  # type: ignore[call-arg]
         if gain.size:
             for x in range(width):
                 pixel = sums[x * across : (x + 1) * across]

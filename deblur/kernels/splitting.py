@@ -31,7 +31,13 @@ def fit_data(
 
 @compiled
 def solve_spectra(
-    first: int, last: int, a: np.ndarray, b: np.ndarray, transfer: np.ndarray, roughness: np.ndarray, rho: float
+    first: int,
+    last: int,
+    a: np.ndarray,
+    b: np.ndarray,
+    transfer: np.ndarray,
+    roughness: np.ndarray,
+    rho: float,
 ) -> None:
     """b <- (conj(H) a + rho b) / (|H|² + rho roughness), then a <- H b, on planes of interleaved values."""
     h, r = transfer[2 * first : 2 * last], roughness[first:last]

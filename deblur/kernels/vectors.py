@@ -1,6 +1,7 @@
 """Fused element-wise steps on contiguous arrays of one shape and type. None allocates an array of that size."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ def mix(keep: float, y: np.ndarray, add: float, x: np.ndarray) -> None:
 
 def run(loop: Callable[..., None], *arguments: np.ndarray | np.generic) -> None:
     """Call an element-wise `loop` on each thread's share of the arrays; scalars go to every share."""
-    flat = [a.reshape(-1) if isinstance(a, np.ndarray) else a for a in arguments]
+    flat: list[Any] = [a.reshape(-1) if isinstance(a, np.ndarray) else a for a in arguments]
 
     def share(first: int, last: int) -> None:
         loop(*(a[first:last] if a.ndim else a for a in flat))

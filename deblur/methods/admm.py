@@ -24,10 +24,15 @@ class Splitting:
     """The solver's state, which each `run` carries on from."""
 
     def __init__(self, problem: Problem, grid: Grid | None = None) -> None:
-        shape, self.threshold = problem.operator.shape, _THRESHOLD * problem.traits.scale / problem.operator.norm
+        shape, self.threshold = (
+            problem.operator.shape,
+            _THRESHOLD * problem.traits.scale / problem.operator.norm,
+        )
         if len(shape) > 3:
             raise DeblurError(f"total variation takes up to 3 axes, and the PSF has {len(shape)}: use 'cgls' or 'rl'")
-        self.linear: _Diagonal | _Iterative = _Diagonal(problem, grid or Grid(problem)) if Grid.suits(problem) else _Iterative(problem)
+        self.linear: _Diagonal | _Iterative = (
+            _Diagonal(problem, grid or Grid(problem)) if Grid.suits(problem) else _Iterative(problem)
+        )
         self.x, self.blurred = self.linear.x, self.linear.blurred
         self.data, self.weights = self.linear.place(problem.observed), self.linear.place(_weights(problem))
         self.fit_state, self.fit_target = self.blurred.copy(), self.blurred.copy()
@@ -102,7 +107,15 @@ class _Diagonal:
         fourier.forward(v, grid.ndim, b)
         pairs = self.spectra.view(dtype).reshape(2, len(u), -1)
         transfer = grid.transfer.view(dtype).ravel()
-        threads.split(splitting.solve_spectra, grid.power.size, a.size, *pairs, transfer, self.roughness, dtype.type(ratio))
+        threads.split(
+            splitting.solve_spectra,
+            grid.power.size,
+            a.size,
+            *pairs,
+            transfer,
+            self.roughness,
+            dtype.type(ratio),
+        )
         fourier.inverse(a, grid.ndim, self.blurred)
         fourier.inverse(b, grid.ndim, self.x)
 
@@ -110,7 +123,7 @@ class _Diagonal:
 class _Iterative:
     """Solves the same system for any operator, by a few conjugate-gradient steps from the last x."""
 
-    image = frame = (...,)
+    image = frame = (slice(None),)
     place = staticmethod(np.asarray)
 
     def __init__(self, problem: Problem) -> None:

@@ -13,8 +13,8 @@ class Grid:
         blur, dtype = problem.blur, problem.observed.dtype
         self.shape = blur.shape if blur.boundary == "periodic" else fourier.fast_shape(blur.shape)
         self.ndim = len(self.shape)
-        self.image = (..., *map(slice, blur.shape))
-        self.frame = (..., *blur.frame)
+        self.image = (slice(None), *map(slice, blur.shape))
+        self.frame = (slice(None), *blur.frame)
         self.transfer = fourier.transfer(blur.psf, self.shape, dtype)
         self.power = self.transfer.real**2 + self.transfer.imag**2
         self._margins = [(part.start, n - part.stop) for part, n in zip(blur.frame, self.shape, strict=True)]

@@ -19,6 +19,7 @@ from ..kernels import fourier, network
 from ..operators import Convolution
 from ..problem import Point, Problem
 from .admm import Splitting
+from .flux import keep_flux
 from .grid import Grid
 
 _BANDS = 0, 1 / 16, 1 / 8, 1 / 4, 1  # cycles per pixel
@@ -40,7 +41,7 @@ def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
     if not Grid.suits(problem):  # solve for the wider scene, and keep the part that was asked for
         problem = replace(problem, operator=Convolution.explaining(blur.data_shape, blur.psf, "unknown"))
     corner = np.subtract(blur.before, problem.blur.before)
-    image = (..., *(slice(start, start + n) for start, n in zip(corner, blur.shape, strict=True)))
+    image = (slice(None), *(slice(start, start + n) for start, n in zip(corner, blur.shape, strict=True)))
     grid = Grid(problem)
     pilot = Splitting(problem, grid)
     spread = None if problem.spread is None else grid.extend(problem.spread)
@@ -56,7 +57,8 @@ def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
             x += change if palette is None else _mixed(palette.T, change)
             spectrum = fourier.forward(x, 2)
             fourier.inverse(np.multiply(spectrum, grid.transfer, out=spectrum), 2, blurred)
-        yield Point(strength, x[image], blurred[grid.frame])
+        x, predicted = keep_flux(problem, x[grid.image], blurred[grid.frame])
+        yield Point(strength, x[image], predicted)
 
 
 def strengths(problem: Problem) -> np.ndarray:
@@ -73,7 +75,13 @@ def _mixed(matrix: np.ndarray | None, planes: np.ndarray) -> np.ndarray:
 
 
 def _change(
-    stage: _Stage, grid: Grid, x: np.ndarray, residual: np.ndarray, strength: float, scale: float, spread: np.ndarray | None
+    stage: _Stage,
+    grid: Grid,
+    x: np.ndarray,
+    residual: np.ndarray,
+    strength: float,
+    scale: float,
+    spread: np.ndarray | None,
 ) -> np.ndarray:
     """What one stage adds to x."""
     level = float(np.log(np.clip(strength / scale, *_TRAINED) / 0.01))
@@ -88,7 +96,9 @@ def _change(
     unit = float(3 * strength * gain)
     for k, plane in enumerate(x):
         inputs = [(plane + change[k] - plane.mean()) / unit, change[k] * (2 / unit), bolder[k] / unit]
-        change[k] += unit * network.apply(stage.layers, bias, inputs, None if spread is None else spread[k], stage.shift)
+        change[k] += unit * network.apply(
+            stage.layers, bias, inputs, None if spread is None else spread[k], stage.shift
+        )
     return change
 
 
@@ -96,6 +106,11 @@ def _change(
 def _stages() -> list[_Stage]:
     with (resources.files(__package__) / "learned.npz").open("rb") as file, np.load(file) as stored:
         return [
-            _Stage(stored[f"{k}.damping"], stored[f"{k}.biases"], [network.pack(stored[f"{k}.{i}"]) for i in range(6)], k % 2)
+            _Stage(
+                stored[f"{k}.damping"],
+                stored[f"{k}.biases"],
+                [network.pack(stored[f"{k}.{i}"]) for i in range(6)],
+                k % 2,
+            )
             for k in range(3)
         ]

@@ -16,7 +16,7 @@ def richardson_lucy(problem: Problem) -> Iterator[Point]:
 
 
 def accelerated(problem: Problem) -> Iterator[Point]:
-    """The same with Nesterov's momentum, so that k steps go about as far as k² / 8 plain ones.
+    """The same with Nesterov's momentum, so that k steps go about as far as k² / 16 plain ones.
 
     The momentum does not depend on the data, so all the tiles of an image move alike.
     """
@@ -37,7 +37,7 @@ def _iterate(problem: Problem, accelerated: bool) -> Iterator[Point]:
         raise DeblurError("Richardson-Lucy needs a PSF or matrix without negative parts: clip them, or use 'tv'")
     reciprocal = np.divide(1, seen, out=np.zeros_like(seen), where=seen > 1e-3 * seen.max())
     sky = real(traits.sky)
-    shift, tiny = real(max(0, -1.5 * traits.floor)), real(1e-9 * traits.scale + 3e-7 * sky)
+    shift, tiny = real(max(0, -1.5 * traits.floor)), real(1e-9 * traits.scale + 3e-7 * abs(sky))
     counts = np.maximum(problem.observed + shift, 0) * ratio
     x = np.full_like(seen, sky + traits.scale / problem.operator.norm)
     predicted = np.empty_like(ratio)
@@ -49,4 +49,4 @@ def _iterate(problem: Problem, accelerated: bool) -> Iterator[Point]:
             np.maximum(ratio, 1, out=ratio, where=problem.saturated)
         vectors.run(vectors.count_update, x, operator.adjoint(ratio, seen), reciprocal, sky, tiny)
         if accelerated:
-            vectors.run(vectors.count_extrapolate, x, previous, sky, real(max(k - 1, 0) / (k + 2)))
+            vectors.run(vectors.count_extrapolate, x, previous, sky, real(max(k - 2, 0) / (k + 5)))

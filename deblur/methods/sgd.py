@@ -53,9 +53,7 @@ def stochastic_gradient(
             if average:
                 lag[p] += np.bincount(rows, moves * (epoch * m + np.arange(m)[known]), m)
         if average:
-            estimate = x - problem.adjoint(
-                (lag / ((epoch + 1) * m)).astype(x.dtype).reshape(problem.data.shape)
-            )
+            estimate = x - problem.adjoint((lag / ((epoch + 1) * m)).astype(x.dtype).reshape(problem.data.shape))
 
 
 def _rows(operator: Operator, dtype: np.dtype) -> tuple[Callable[..., None], tuple[np.ndarray, ...], float]:

@@ -134,9 +134,7 @@ class _System:
             def precondition(residual: np.ndarray) -> np.ndarray:
                 padded[image] = residual
                 spectrum = fourier.forward(padded, len(grid)) * inverse
-                return np.ascontiguousarray(
-                    fourier.inverse(spectrum, len(grid), np.empty_like(padded))[image]
-                )
+                return np.ascontiguousarray(fourier.inverse(spectrum, len(grid), np.empty_like(padded))[image])
 
             return precondition
 

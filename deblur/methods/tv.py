@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from scipy.ndimage import uniform_filter
 
-from ..operators import Convolution
 from ..problem import Point, Problem
 from .admm import Splitting
-
+from .flux import keep_flux
 
 
 def total_variation(problem: Problem, weights: Iterable[float]) -> Iterator[Point]:
@@ -16,19 +14,8 @@ def total_variation(problem: Problem, weights: Iterable[float]) -> Iterator[Poin
     solver = Splitting(problem)
     for weight in weights:
         solver.run(weight)
-        x, predicted = solver.x[solver.linear.image], solver.blurred[solver.linear.frame]
-        if problem.spread is not None:
-            x, predicted = _with_flux_kept(problem, x, predicted)
+        x, predicted = keep_flux(problem, solver.x[solver.linear.image], solver.blurred[solver.linear.frame])
         yield Point(weight, x, predicted, variation(x, problem.traits.colours))
-
-
-def _with_flux_kept(problem: Problem, x: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Photon weights favour dark pixels, which loses light. The residual's local mean gives it back."""
-    if x.shape < predicted.shape or not isinstance(problem.operator, Convolution):
-        return x, predicted
-    lost = uniform_filter(problem.masked(problem.observed - predicted), 25, axes=range(1, x.ndim))
-    margins = [(part.start, n - part.stop) for part, n in zip(problem.blur.frame, x.shape[1:], strict=True)]
-    return x + np.pad(lost, [(0, 0), *margins], "edge"), predicted + lost
 
 
 def weights(problem: Problem) -> np.ndarray:

@@ -46,7 +46,9 @@ class Convolution:
         """The part of the image that lies under the data: all of it, unless the scene goes on past them."""
         if self.boundary != "unknown":
             return tuple(slice(0, n) for n in self.shape)
-        return tuple(slice((k - 1) // 2, (k - 1) // 2 + n) for k, n in zip(self.psf.shape, self.data_shape, strict=True))
+        return tuple(
+            slice((k - 1) // 2, (k - 1) // 2 + n) for k, n in zip(self.psf.shape, self.data_shape, strict=True)
+        )
 
     @cached_property
     def sources(self) -> list[np.ndarray]:

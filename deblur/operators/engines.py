@@ -8,7 +8,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -85,7 +85,7 @@ def choose(kernel: np.ndarray, shape: Shape, dtype: np.dtype) -> Engine:
     """The cheapest engine for an output of this shape."""
 
     def cost(terms: list[list[np.ndarray]]) -> int:
-        return sum(np.count_nonzero(factor) + _TAPS_PER_PASS for term in terms for factor in term)
+        return sum(int(np.count_nonzero(factor)) + _TAPS_PER_PASS for term in terms for factor in term)
 
     terms = min([[[kernel]], *_factorisations(kernel, float(np.finfo(dtype).eps))], key=cost)
     if cost(terms) <= _TAPS_PER_FFT:
@@ -123,7 +123,7 @@ class Correlation:
 
 def separate(kernel: np.ndarray, tolerance: float = 1e-15) -> list[np.ndarray] | None:
     """One line an axis whose outer product is the kernel, if there is such a set."""
-    peak = np.unravel_index(abs(kernel).argmax(), kernel.shape)
+    peak: Any = np.unravel_index(abs(kernel).argmax(), kernel.shape)
     lines = [kernel[(*peak[:a], slice(None), *peak[a + 1 :])] for a in range(kernel.ndim)]
     lines[1:] = [line / (kernel[peak] or 1) for line in lines[1:]]
     error = abs(functools.reduce(np.multiply.outer, lines) - kernel).sum()

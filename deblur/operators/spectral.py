@@ -83,9 +83,7 @@ class Fourier(Waves):
         impulse.flat[0] = 1
         transfer = fft.fftn(blur.forward(impulse)[0])
         self.values = abs(transfer).ravel()
-        self.unshift = np.divide(
-            transfer.conj(), abs(transfer), out=np.ones_like(transfer), where=transfer != 0
-        )
+        self.unshift = np.divide(transfer.conj(), abs(transfer), out=np.ones_like(transfer), where=transfer != 0)
 
     def left(self, y: np.ndarray) -> np.ndarray:
         return self._hartley(y, self.unshift)

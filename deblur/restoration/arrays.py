@@ -9,7 +9,7 @@ from ..kernels import threads
 from ..noise import Noise, Seed
 from ..progress import Progress, bar
 from . import psfs
-from .job import Options, prepare
+from .job import Options, prepare, require_memory
 from .layout import Layout
 from .psfs import EstimatedPSF
 from .result import Restoration
@@ -53,6 +53,11 @@ def restore(
     scene = replace(scene, truth=None if truth is None else as_image(truth, "the truth"))
     choices = {"noise": noise, "boundary": boundary, "saturation": saturation, "tile": tile, "rng": rng}
     request = Options.of(method=method, stop=stop, parameter=parameter, step=step, **choices, **options)
+    if not is_dask(scene.pixels):
+        require_memory(
+            scene.pixels.size * max(4, scene.pixels.itemsize),
+            "use restore_file or a Dask array, which work in pieces",
+        )
     with threads.limit(workers), bar(progress) as advance:
         job = prepare(scene, psf, loaded, request)
         if is_dask(scene.pixels):

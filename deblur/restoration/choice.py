@@ -11,6 +11,7 @@ from ..driver import Recipe
 from ..noise import redness
 from ..path import Choice, History
 from ..problem import Point, Problem
+from ..psf.geometry import spread
 from .plan import Plan
 from .survey import Survey
 
@@ -27,15 +28,18 @@ def suited(surveys: list[Survey]) -> tuple[str, str]:
 
 
 def _suited(survey: Survey) -> tuple[str, str]:
-    model, traits = survey.model, survey.model.traits
-    if survey.sparse and model.psf.min() >= -0.01 * model.psf.max():
-        return "rl-fast", "Richardson-Lucy suits light on a dark ground, and keeps its flux."
-    if model.psf.ndim > 3:
+    psf, traits = survey.model.psf, survey.model.traits
+    if psf.min() >= -0.01 * psf.max():
+        if survey.sparse:
+            return "rl-fast", "Richardson-Lucy suits light on a dark ground, and keeps its flux."
+        if psf.ndim == 3 and spread(abs(psf)) > 5 and traits.floor > -5 * traits.sigma:
+            return "rl-fast", "Richardson-Lucy suits a stack that is full of out-of-focus light."
+    if psf.ndim > 3:
         return "cgls", "CGLS takes any number of axes."
-    if model.psf.ndim != 2 or min(survey.planes.shape[1:]) < 24:
+    if psf.ndim != 2 or min(survey.planes.shape[1:]) < 24 or survey.model.boundary in ("zero", "full"):
         return "tv", "Total variation suits this data, and assumes nothing of photographs."
-    if traits.sigma > 0.2 * traits.scale or traits.scale < 2e-4 * abs(traits.floor):
-        return "tv", "Total variation suits an image with little signal, and invents no detail."
+    if traits.sigma > 0.2 * traits.scale or traits.scale < 2e-4 * abs(traits.floor) or not traits.sigma:
+        return "tv", "Total variation suits an image with little signal or no noise, and invents no detail."
     return "learned", "The learned prior suits pictures like this."
 
 
@@ -51,9 +55,7 @@ class Decision:
     @classmethod
     def make(cls, survey: Survey, recipe: Recipe, gently: bool) -> "Decision":
         if recipe.parameter is not None:
-            return cls(
-                survey, recipe, Choice(recipe.parameter / survey.model.unit**recipe.method.degree, "as given")
-            )
+            return cls(survey, recipe, Choice(recipe.parameter / survey.model.unit**recipe.method.degree, "as given"))
         problem = survey.model.pose(survey.planes, survey.truth)
         if recipe.method.name == "learned" and recipe.stop == "auto":
             choice, history = _strength(problem, recipe)
@@ -63,9 +65,7 @@ class Decision:
         if gently:
             factor = _GENTLE.get(recipe.method.name)
             value = choice.parameter * factor if factor else -(-choice.parameter // 2)
-            choice = Choice(
-                value, f"a step back from {choice.reason}, as the PSF is in doubt", choice.at_edge
-            )
+            choice = Choice(value, f"a step back from {choice.reason}, as the PSF is in doubt", choice.at_edge)
         return cls(survey, recipe, choice, history)
 
     @property
@@ -98,15 +98,11 @@ class Decision:
     @cached_property
     def history(self) -> History:
         """The walk on the crops, in the image's units."""
-        columns = (
-            self.walked or replace(self.recipe, parameter=self.choice.parameter).walk(self.problem)[1].history
-        )
+        columns = self.walked or replace(self.recipe, parameter=self.choice.parameter).walk(self.problem)[1].history
         degrees = {"parameter": self.recipe.method.degree, "gcv": 2, "whiteness": 0, "freedom": 0}
         unit = self.survey.model.unit
         return (
-            columns
-            if unit == 1
-            else {name: values * unit ** degrees.get(name, 1) for name, values in columns.items()}
+            columns if unit == 1 else {name: values * unit ** degrees.get(name, 1) for name, values in columns.items()}
         )
 
 
@@ -121,12 +117,8 @@ def _strength(problem: Problem, recipe: Recipe) -> tuple[Choice, History]:
     history = path.history
     chosen = int(np.flatnonzero(history["parameter"] == choice.parameter)[0])
     residual = problem.residual(tv.reach(problem, choice.parameter).predicted)
-    noise = np.sqrt(
-        np.sum(np.square(residual), dtype=float) / (problem.count * max(history["freedom"][chosen], 0.1))
-    )
-    red = redness(residual)
+    noise = np.sqrt(np.sum(np.square(residual), dtype=float) / (problem.count * max(history["freedom"][chosen], 0.1)))
+    red = min(redness(residual), 4)  # as much as JPEG and real lenses show
     strength = max(float(noise * red), 1e-5 * problem.traits.scale)
     history["parameter"] = strength * (history["parameter"] / choice.parameter) ** (1 / 1.6)
-    return Choice(
-        strength, f"from the noise that total variation leaves {choice.reason}", choice.at_edge
-    ), history
+    return Choice(strength, f"from the noise that total variation leaves {choice.reason}", choice.at_edge), history

@@ -17,7 +17,10 @@ class Spectra:
         for n in shape:
             window = np.multiply.outer(window, np.hanning(n + 2)[1:-1])
         level = np.mean(data * window, tuple(range(1, data.ndim)), keepdims=True) / window.mean()
-        seen, fitted = (fourier.forward((each - level) * window / np.mean(window**2) ** 0.5, len(shape)) for each in (data, predicted))
+        seen, fitted = (
+            fourier.forward((each - level) * window / np.mean(window**2) ** 0.5, len(shape))
+            for each in (data, predicted)
+        )
         self.power = np.mean(abs(seen) ** 2, 0)
         self.fitted = np.mean((fitted * seen.conj()).real, 0)
         self.passed = abs(fourier.transfer(psf, shape, float)) ** 2
@@ -45,9 +48,13 @@ class Spectra:
         """
         bands = [(low <= self.radius) & (self.radius < high) for low, high in pairwise(np.geomspace(0.02, 0.5, 16))]
         passed = _smooth(self.passed)
-        power, kept, radius = np.array(
-            [[each[band].mean() for each in (self.power, passed, self.radius)] for band in bands if band.any()]
-        ).reshape(-1, 3).T
+        power, kept, radius = (
+            np.array(
+                [[each[band].mean() for each in (self.power, passed, self.radius)] for band in bands if band.any()]
+            )
+            .reshape(-1, 3)
+            .T
+        )
         clear = power > 3 * noise
         scene = ((power - noise) * (1 if sparse else radius) / kept)[clear]
         return float(np.max(scene / np.minimum.accumulate(scene), where=kept[clear] < 0.02, initial=1))

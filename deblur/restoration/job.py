@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-
 from ..driver import Recipe, as_noise
 from ..errors import DeblurError, amount
 from ..io.limits import memory
@@ -63,12 +62,8 @@ class Options:
     def recipes(self, method: Any, channels: int, has_truth: bool) -> list[Recipe]:
         values = list(self.parameter) if np.ndim(self.parameter) else [self.parameter] * channels
         if len(values) != channels:
-            raise DeblurError(
-                f"there are {len(values)} parameters for {channels} channels: give one, or one each"
-            )
-        return [
-            Recipe.of(method, self.stop, value, has_truth, rng=self.rng, **self.extra) for value in values
-        ]
+            raise DeblurError(f"there are {len(values)} parameters for {channels} channels: give one, or one each")
+        return [Recipe.of(method, self.stop, value, has_truth, rng=self.rng, **self.extra) for value in values]
 
 
 class Piece(NamedTuple):
@@ -83,7 +78,7 @@ class Piece(NamedTuple):
 
     def restore(self, planes: np.ndarray) -> np.ndarray:
         """The block to write, from the planes that were read."""
-        return self.layout.block(self.plan.restore(planes, self.dtype)[(..., *self.keep)])
+        return self.layout.block(self.plan.restore(planes, self.dtype)[:, *self.keep])
 
     def restore_alone(self, planes: np.ndarray) -> np.ndarray:
         """The same on one thread, for a scheduler that already runs a task on each core."""
@@ -101,18 +96,22 @@ class Job:
 
     def run(self) -> Iterator[tuple[Box, np.ndarray]]:
         """Restore the pieces on this machine's threads, and yield each with its place in the result."""
-        return threads.stream(
-            lambda piece: (piece.write, piece.restore(self.scene.read(piece.read))), self.pieces
-        )
+        layout, decision = self.scene.layout, self.result._decision
+        if len(self.pieces) == 1 and decision and decision.survey.planes.shape[1:] == layout.size:
+            # The survey was the whole image, so one solve serves both the result and its verdict.
+            planes = decision.survey.model.image(decision.problem, decision.point.x, self.dtype)
+            return iter([(self.pieces[0].write, layout.block(planes))])
+        return threads.stream(self._restore, self.pieces)
+
+    def _restore(self, piece: Piece) -> tuple[Box, np.ndarray]:
+        return piece.write, piece.restore(self.scene.read(piece.read))
 
 
 def prepare(scene: Scene, psf: Any, loaded: list[Loaded], options: Options) -> Job:
     """Check the request, then settle each channel's PSF, method and parameter."""
     layout, has_truth = scene.layout, scene.truth is not None
     if len(loaded) not in (0, 1, layout.channels):
-        raise DeblurError(
-            f"there are {len(loaded)} PSFs for {layout.channels} channels: give one, or one each"
-        )
+        raise DeblurError(f"there are {len(loaded)} PSFs for {layout.channels} channels: give one, or one each")
     recipes = options.check(layout.channels, has_truth)
     noise = None if options.noise is None else as_noise(options.noise)
     shape, estimate = result_shape(layout, loaded, options.boundary), None
@@ -120,9 +119,7 @@ def prepare(scene: Scene, psf: Any, loaded: list[Loaded], options: Options) -> J
         estimate = psfs.estimated(scene, psf, options.region, options.saturation)
         loaded = [Loaded(estimate.psf, estimate.warnings, None, estimate.spec or "estimated")]
     elif options.region is not None:
-        raise DeblurError(
-            "a region is where a PSF is estimated: leave it out, or leave the PSF to be estimated"
-        )
+        raise DeblurError("a region is where a PSF is estimated: leave it out, or leave the PSF to be estimated")
     kernels = [each.kernel for each in loaded] * (layout.channels // len(loaded))
     cuts = _tiles(scene, shape, kernels, recipes[0], options)
 
@@ -182,14 +179,16 @@ def _tiles(
         frame = tuple(slice(0, shape[axis]) for axis in layout.spatial)
         cuts = [cuts[0]._replace(keep=frame, write=frame)]
     piece = [
-        min(n, c + 2 * h) + k
-        for n, c, h, k in zip(layout.size, core, tiles.halo(widest), widest.shape, strict=True)
+        min(n, c + 2 * h) + k for n, c, h, k in zip(layout.size, core, tiles.halo(widest), widest.shape, strict=True)
     ]
     at_once = min(threads.count(), len(cuts) * layout.frames * layout.channels)
-    needed = at_once * layout.colours * math.prod(piece) * _BYTES_PER_VALUE
+    cure = "use smaller tiles (with 'tv' or 'rl'), fewer workers, a smaller PSF or a crop"
+    require_memory(at_once * layout.colours * math.prod(piece) * _BYTES_PER_VALUE, cure)
+    return cuts
+
+
+def require_memory(needed: int, cure: str) -> None:
     if needed > memory():
         raise DeblurError(
-            f"this job needs about {needed / 2**30:.1f} GiB of memory, and there are {memory() / 2**30:.1f}: "
-            "use smaller tiles (with 'tv' or 'rl'), fewer workers, a smaller PSF or a crop"
+            f"this job needs about {needed / 2**30:.1f} GiB of memory, and there are {memory() / 2**30:.1f}: {cure}"
         )
-    return cuts

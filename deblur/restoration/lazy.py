@@ -19,9 +19,7 @@ def as_dask(job: Job) -> Any:
         mask = None if scene.mask is None else scene.mask[piece.read]
         task = dask.delayed(partial(_restore, piece))(scene.pixels[piece.read], mask)
         place = tuple(line.index(part.start) for line, part in zip(starts, piece.write, strict=True))
-        blocks[place] = da.from_delayed(
-            task, tuple(part.stop - part.start for part in piece.write), job.dtype
-        )
+        blocks[place] = da.from_delayed(task, tuple(part.stop - part.start for part in piece.write), job.dtype)
     return da.block(blocks.tolist())
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt, maximum_filter, minimum_filter
 
 from ..operators import Convolution
 from ..path import Method
@@ -23,11 +24,9 @@ class Model:
         observed = scaled(planes, self.unit)
         missing, saturated = ~np.isfinite(observed), None
         if self.saturation is not None:
-            saturated = (planes >= self.saturation) & ~missing
+            saturated = _with_rim((planes >= self.saturation) & ~missing) & ~missing
         if missing.any():
-            observed = np.stack(
-                [_filled(*pair, self.traits.floor) for pair in zip(observed, missing, strict=True)]
-            )
+            observed = np.stack([_filled(*pair, self.traits.floor) for pair in zip(observed, missing, strict=True)])
         return Problem(
             Convolution.explaining(observed.shape[1:], self.psf, self.boundary),
             observed,
@@ -37,6 +36,16 @@ class Model:
             None if truth is None else scaled(truth, self.unit),
             from_zero=self.boundary == "full",
         )
+
+    def image(self, problem: Problem, x: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        """The way back: an estimate as planes in the image's units."""
+        shown = problem.shown(x)
+        if problem.saturated is not None and shown.shape == problem.observed.shape:
+            # How bright a blown highlight was is a guess, and a low one is made up for by a dark ring around it.
+            reach = (1, *(k + k // 2 for k in self.psf.shape))
+            darkest = minimum_filter(problem.observed, reach)
+            shown = np.where(maximum_filter(problem.saturated, reach), np.maximum(shown, darkest), shown)
+        return np.multiply(shown, self.unit, dtype=dtype)
 
 
 @dataclass(frozen=True)
@@ -51,8 +60,7 @@ class Plan:
         if self.method is None:
             return planes.astype(dtype)
         problem = self.model.pose(planes)
-        x = problem.shown(self.method.reach(problem, self.parameter).x)
-        return np.multiply(x, self.model.unit, dtype=dtype)
+        return self.model.image(problem, self.method.reach(problem, self.parameter).x, dtype)
 
 
 def scaled(values: np.ndarray, unit: float) -> np.ndarray:
@@ -60,10 +68,16 @@ def scaled(values: np.ndarray, unit: float) -> np.ndarray:
     return np.array(values if unit == 1 else values / np.float64(unit), np.float32, order="C")
 
 
+def _with_rim(saturated: np.ndarray) -> np.ndarray:
+    """The two pixels around a blown highlight are taken as lower bounds too.
+
+    To fit its steep rim exactly, a solver would need the highlight's true brightness, and rings for want of it.
+    """
+    return maximum_filter(saturated, 5, axes=range(1, saturated.ndim)) if saturated.any() else saturated
+
+
 def _filled(plane: np.ndarray, missing: np.ndarray, default: float) -> np.ndarray:
     """Give each missing pixel its nearest known neighbour's value, for solvers to start from."""
-    from scipy.ndimage import distance_transform_edt
-
     if missing.all():
         return np.full_like(plane, default)
     return plane[tuple(distance_transform_edt(missing, return_distances=False, return_indices=True))]

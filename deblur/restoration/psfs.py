@@ -49,16 +49,12 @@ def given(psf: Any) -> list[models.Loaded]:
     return loaded
 
 
-def estimated(
-    scene: Scene, spec: str, region: tuple[slice, slice] | None, saturation: float | None
-) -> EstimatedPSF:
+def estimated(scene: Scene, spec: str, region: tuple[slice, slice] | None, saturation: float | None) -> EstimatedPSF:
     from ..blind import estimate
 
     layout = scene.layout
     if len(layout.size) != 2 or layout.frames * layout.channels > 1:
-        raise DeblurError(
-            "a PSF can be estimated only from one grey or colour picture: give the PSF of this stack"
-        )
+        raise DeblurError("a PSF can be estimated only from one grey or colour picture: give the PSF of this stack")
     if region is None:
         box = tuple(slice(max(0, n - _WINDOW) // 2, min(n, (n + _WINDOW) // 2)) for n in layout.size)
     else:
@@ -71,9 +67,7 @@ def estimated(
         saturation /= peak
         grey = np.where((planes >= saturation * peak).any(0), np.maximum(grey, saturation), grey)
     found = estimate(np.asarray(grey), model_of(spec), saturation=saturation)
-    return EstimatedPSF(
-        found.kernel, found.spec, found.blurred, found.doubtful, found.reason, tuple(found.warnings)
-    )
+    return EstimatedPSF(found.kernel, found.spec, found.blurred, found.doubtful, found.reason, tuple(found.warnings))
 
 
 def _checked(region: Any, size: tuple[int, ...]) -> tuple[slice, ...]:
@@ -81,6 +75,4 @@ def _checked(region: Any, size: tuple[int, ...]) -> tuple[slice, ...]:
         spans = [range(n)[part] for part, n in zip(region, size, strict=True)]
         if math.prod(map(len, spans)) and all(span.step == 1 for span in spans):
             return tuple(slice(span.start, span.stop) for span in spans)
-    raise DeblurError(
-        f"the region is not a part of the {size[1]} × {size[0]} image: give rows and columns inside it"
-    )
+    raise DeblurError(f"the region is not a part of the {size[1]} × {size[0]} image: give rows and columns inside it")

@@ -1,6 +1,6 @@
 """What `restore` returns."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -56,9 +56,7 @@ class Restoration:
         """Sentences that say what looks wrong and what to try. Empty if nothing does."""
         if not self.channels:
             return (*self._warnings, *self.verdict.warnings)
-        own = (
-            f"Channel {k}: {text}" for k, channel in enumerate(self.channels, 1) for text in channel.warnings
-        )
+        own = (f"Channel {k}: {text}" for k, channel in enumerate(self.channels, 1) for text in channel.warnings)
         return (*self._warnings, *own)
 
     def record(self) -> dict[str, Any]:
@@ -87,32 +85,22 @@ def describe(
     label = ", ".join(each.label for each in psfs)
     warnings = tuple(dict.fromkeys(text for each in psfs for text in each.warnings))
     noises: list[Noise] = [each.model.traits.noise * each.model.unit for each in surveys]
-    opening = " ".join(filter(None, [estimate and estimate.reason, decisions and why]))  # type: ignore[arg-type]
+    found = estimate.reason if estimate else ""
     if not decisions:
-        return Restoration(None, kernel, "none", None, "none", opening, noises[0], (), label, warnings)
+        return Restoration(None, kernel, "none", None, "none", found, noises[0], _label=label, _warnings=warnings)
+    parts = tuple(map(_of_channel, decisions, noises))
+    whole = parts[0]
+    if len(parts) > 1:
+        reason = " ".join(f"Channel {k}: {part.reason}" for k, part in enumerate(parts, 1))
+        parameters = tuple(part.parameter for part in parts)
+        whole = Restoration(None, kernel, whole.method, parameters, whole.rule, reason, tuple(noises), parts)
+    reason = " ".join(filter(None, (found, why, whole.reason)))
+    return replace(whole, reason=reason, _label=label, _warnings=(*warnings, *whole._warnings))
 
-    def single(decision: Decision, noise: Noise, opening: str, warnings: tuple[str, ...]) -> Restoration:
-        recipe, choice = decision.recipe, decision.reported
-        reason, edge = recipe.explain(choice, decision.note)
-        return Restoration(
-            *(None, decision.survey.model.psf, recipe.method.name, choice.parameter, recipe.stop),
-            *(f"{opening} {reason}".strip(), noise, (), label, (*warnings, *edge), decision),
-        )
 
-    if len(decisions) == 1:
-        return single(decisions[0], noises[0], opening, warnings)
-    parts = tuple(single(decision, noise, "", ()) for decision, noise in zip(decisions, noises, strict=True))
-    reason = " ".join([opening, *(f"Channel {k}: {part.reason}" for k, part in enumerate(parts, 1))]).strip()
-    parameters = tuple(part.parameter for part in parts)
+def _of_channel(decision: Decision, noise: Noise) -> Restoration:
+    recipe, choice, psf = decision.recipe, decision.reported, decision.survey.model.psf
+    reason, edge = recipe.explain(choice, decision.note)
     return Restoration(
-        None,
-        kernel,
-        parts[0].method,
-        parameters,
-        parts[0].rule,
-        reason,
-        tuple(noises),
-        parts,
-        label,
-        warnings,
+        None, psf, recipe.method.name, choice.parameter, recipe.stop, reason, noise, _warnings=edge, _decision=decision
     )

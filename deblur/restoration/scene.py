@@ -53,9 +53,7 @@ def as_mask(mask: Any, layout: Layout) -> Any:
     if mask.shape == layout.size:
         mask = mask[tuple(slice(None) if a in layout.spatial else None for a in range(len(layout.shape)))]
     elif mask.shape != layout.shape:
-        raise DeblurError(
-            f"the mask has shape {mask.shape}: give one of shape {layout.size}, true where missing"
-        )
+        raise DeblurError(f"the mask has shape {mask.shape}: give one of shape {layout.size}, true where missing")
     return np.broadcast_to(mask, layout.shape)
 
 

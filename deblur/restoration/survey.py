@@ -10,7 +10,7 @@ from ..noise import Noise, estimate_planes
 from ..problem import Traits
 from .layout import Box
 from .plan import Model, scaled
-from .scene import Scene
+from .scene import Scene, planes_of
 
 _SMALL = 130_000  # pixels; a frame up to this size is its own sample
 _CROP = 20_000  # pixels in a crop, unless the PSF needs more
@@ -35,32 +35,30 @@ def survey(
     saturation: float | None,
     whole: bool,
 ) -> Survey:
-    """With `whole`, the crops are whole frames."""
+    """With `whole`, the parameter is to be chosen on whole frames, and only the traits come from crops."""
     layout = scene.layout
-    size = layout.size if whole else _crop_size(layout.size, psf.shape)
+    size = _crop_size(layout.size, psf.shape)
     places = _places(layout.size, size, layout.frames)
     crops = np.stack([scene.read(layout.region(channel, *place)) for place in places])
     finite = np.isfinite(crops)
     if not finite.any():
-        raise DeblurError(
-            "every pixel that was looked at is masked, NaN or infinite: crop to the part with data"
-        )
+        raise DeblurError("every pixel that was looked at is masked, NaN or infinite: crop to the part with data")
     peak = max(abs(float(extreme(crops[finite]))) for extreme in (np.min, np.max))
-    unit = 2.0 ** (32 * round(math.log2(peak or 1) / 40))
+    unit = 1.0 if 2**-16 < peak < 2**24 else 2.0 ** math.floor(math.log2(peak or 1))
     if saturation is None:
         saturation = _saturation(crops[finite], scene.ceiling)
     values = scaled(crops, unit)
     values[~finite] = np.nan
     traits, sparse = _traits(values, noise and noise * (1 / unit), (saturation or math.inf) / unit)
-    chosen = _textured(values, max(1, _SAMPLE // math.prod(size)))
-    truth = None
-    if scene.truth is not None:
-        everything = [slice(None)] * psf.ndim
-        regions = (layout.region(channel, places[k][0], everything) for k in chosen)
-        truth = np.concatenate([layout.planes(np.asarray(scene.truth[region])) for region in regions])
-    return Survey(
-        Model(psf, boundary, unit, saturation, traits), np.concatenate(crops[chosen]), truth, sparse
-    )
+    model = Model(psf, boundary, unit, saturation, traits)
+    chosen = _textured(values, max(1, _SAMPLE // math.prod(layout.size if whole else size)))
+    if not whole:
+        return Survey(model, np.concatenate(crops[chosen]), None, sparse)
+    frames = [layout.region(channel, places[k][0], [slice(None)] * psf.ndim) for k in chosen]
+    planes = np.concatenate([scene.read(frame) for frame in frames])
+    if scene.truth is None:
+        return Survey(model, planes, None, sparse)
+    return Survey(model, planes, np.concatenate([planes_of(layout, scene.truth[f], None) for f in frames]), sparse)
 
 
 def _crop_size(size: tuple[int, ...], psf: tuple[int, ...]) -> tuple[int, ...]:
@@ -111,9 +109,7 @@ def _traits(values: np.ndarray, noise: Noise | None, saturation: float) -> tuple
     known = pixels[np.isfinite(pixels)]
     traits = replace(Traits.of(known if known.size else values[np.isfinite(values)], noise), colours=colours)
     sky = _sky(values, traits)
-    return replace(
-        traits, palette=_palette(values) if colours > 1 else None, sky=max(0, sky or 0)
-    ), sky is not None
+    return replace(traits, palette=_palette(values) if colours > 1 else None, sky=sky or 0.0), sky is not None
 
 
 def _sky(values: np.ndarray, traits: Traits) -> float | None:
@@ -132,9 +128,7 @@ def _sky(values: np.ndarray, traits: Traits) -> float | None:
 def _palette(values: np.ndarray) -> np.ndarray:
     """The principal directions of the changes in colour from pixel to pixel, at a few pixels' distance."""
     step = min(4, values.shape[-1] - 1) or 1
-    changes = np.nan_to_num(np.moveaxis(values[..., step:] - values[..., :-step], 1, 0)).reshape(
-        values.shape[1], -1
-    )
+    changes = np.nan_to_num(np.moveaxis(values[..., step:] - values[..., :-step], 1, 0)).reshape(values.shape[1], -1)
     return np.linalg.eigh(np.einsum("an,bn->ab", changes, changes, dtype=float))[1].T[::-1].astype("f4")
 
 

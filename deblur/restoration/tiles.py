@@ -13,7 +13,7 @@ from ..path import Method
 from .layout import Box
 
 _WHOLE = 1_300_000  # values in a frame that is not worth cutting
-_CORES = {1: 1 << 20, 2: 640}  # the side of a core for each number of axes; 192 for more
+_CORES = {1: 1 << 20, 2: 800}  # the side of a core for each number of axes; 192 for more
 
 
 class Tile(NamedTuple):
@@ -24,7 +24,7 @@ class Tile(NamedTuple):
 
 def halo(psf: np.ndarray) -> tuple[int, ...]:
     """How far a piece reaches past its core: by then the effect of its unknown border has faded."""
-    return tuple(0 if k == 1 else math.ceil(1.5 * k) + 12 for k in psf.shape)
+    return tuple(0 if k == 1 else 2 * k + 16 for k in psf.shape)
 
 
 def core(
@@ -35,9 +35,7 @@ def core(
     if tile is None or (tile == "auto" and (whole or colours * math.prod(size) <= _WHOLE)):
         return size
     if tile == "auto":
-        return tuple(
-            min(n, max(_CORES.get(psf.ndim, 192), 6 * h)) for n, h in zip(size, halo(psf), strict=True)
-        )
+        return tuple(min(n, max(_CORES.get(psf.ndim, 192), 6 * h)) for n, h in zip(size, halo(psf), strict=True))
     if not isinstance(tile, Integral) or isinstance(tile, bool):
         raise DeblurError(f"tile is {tile!r}: give 'auto', a size in pixels, or None for one piece")
     if whole:
@@ -45,9 +43,7 @@ def core(
         raise DeblurError(f"{cause} needs the whole frame, so tiles would leave seams: leave tile at 'auto'")
     least = max(1, *(min(n, h) for n, h in zip(size, halo(psf), strict=True)))
     if int(tile) < least:
-        raise DeblurError(
-            f"a tile of {tile} is smaller than its halo for this PSF: give {least} or more, or 'auto'"
-        )
+        raise DeblurError(f"a tile of {tile} is smaller than its halo for this PSF: give {least} or more, or 'auto'")
     return tuple(min(n, int(tile)) for n in size)
 
 
@@ -55,8 +51,7 @@ def edges(size: tuple[int, ...], most: tuple[int, ...]) -> list[list[int]]:
     """Where each axis is cut into equal cores. Cuts fall on even pixels, as the learned prior works on pairs."""
     counts = (math.ceil(n / m) for n, m in zip(size, most, strict=True))
     return [
-        sorted({*(n * k // count // 2 * 2 for k in range(count)), n})
-        for n, count in zip(size, counts, strict=True)
+        sorted({*(n * k // count // 2 * 2 for k in range(count)), n}) for n, count in zip(size, counts, strict=True)
     ]
 
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from ..kernels.vectors import norm
 from ..rules.whiteness import correlation
@@ -48,12 +49,18 @@ def judge(decision: Decision) -> Verdict:
     spectra = Spectra(data, predicted, problem.blur.psf)
     gain, warnings = spectra.resolution_gain(), []
     if signs := _signs_of_a_wrong_psf(decision, spectra, left):
+        suspect = "PSF" if decision.recipe.stop == "auto" else "PSF, or else the parameter,"
+        cure = "have it estimated" if data.ndim == 3 else "measure it from a bead"
         warnings.append(
-            f"The PSF does not seem to fit this image: {'; '.join(signs)}. "
-            "Try a smaller PSF, check which way round it is, or have it estimated."
+            f"The {suspect} does not seem to fit this image: {'; '.join(signs)}. "
+            f"Try a smaller PSF, check which way round it is, or {cure}."
         )
     elif gain < 1.1:
-        cause = "the blur is very slight" if spectra.passed.mean() > 0.5 else "noise hides the detail that the blur weakened"
+        cause = (
+            "the blur is very slight"
+            if spectra.passed.mean() > 0.5
+            else "noise hides the detail that the blur weakened"
+        )
         warnings.append(f"There is little to gain: {cause}. The input may serve as well as the result.")
     return Verdict(left / sigma, gain, noise_gain, tuple(warnings))
 
@@ -66,14 +73,20 @@ def _signs_of_a_wrong_psf(decision: Decision, spectra: Spectra, left: float) -> 
         return []
     large = left > max(0.012 * traits.scale, 1.5 * traits.sigma)
     structured = large and correlation(_centre(problem.residual(point.predicted))) > 12
-    both, negative = overshoot(data, _centre(problem.shown(point.x)))
+    restored = _centre(problem.shown(point.x))
+    if problem.saturated is not None and restored.shape == data.shape:  # a blown highlight overshoots by right
+        near = maximum_filter(_centre(problem.saturated), (1, *(2 * k for k in problem.blur.psf.shape)))
+        restored = np.where(near, data, restored)
+    both, negative = overshoot(data, restored)
     signs = {
         "the residual looks like an image, not like noise": structured,
         "the result rings far past the data's range": both > 0.16 or (negative > 0.06 and not decision.survey.sparse),
     }
     if data.ndim == 3 and problem.count > 0.999 * problem.observed.size:  # holes and clipping add detail
         noise = traits.sigma**2 + 1.5 * min(left, 4 * traits.sigma) ** 2
-        signs["the image has detail that this PSF would have removed"] = spectra.excess_detail(noise, decision.survey.sparse) > 5
+        signs["the image has detail that this PSF would have removed"] = (
+            spectra.excess_detail(noise, decision.survey.sparse) > 5
+        )
         signs["the gaps in the PSF's spectrum are not in the image's"] = spectra.dip_depth(noise) < 0.5
     return [sign for sign, found in signs.items() if found]
 

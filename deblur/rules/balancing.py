@@ -43,9 +43,5 @@ def balancing(path: Path) -> Choice:
         if noise > _AHEAD * standing[0].noise:
             break
     if len(standing) == 1:
-        return Choice(
-            point.parameter, "the cap, because the estimate never settled within its noise", at_edge=True
-        )
-    return Choice(
-        standing[0].parameter, "the first point that later ones differ from by no more than their noise"
-    )
+        return Choice(point.parameter, "the cap, because the estimate never settled within its noise", at_edge=True)
+    return Choice(standing[0].parameter, "the first point that later ones differ from by no more than their noise")

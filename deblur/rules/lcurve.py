@@ -5,9 +5,7 @@ import math
 
 from ..path import Choice, Path
 
-_CHORD = (
-    0.04  # in natural logarithms. Closer points, such as those of a path that has converged, bend at random.
-)
+_CHORD = 0.04  # in natural logarithms. Closer points, such as those of a path that has converged, bend at random.
 _SLIGHT = 0.5  # a curvature; a blur that damps little, such as a short shake, bends the curve no more
 
 
@@ -35,7 +33,5 @@ def lcurve(path: Path) -> Choice:
     if not corner:
         return Choice(point.parameter, "the cap, because the L-curve has no corner", at_edge=True)
     if sharpest < _SLIGHT:
-        return Choice(
-            curve[corner][1], "at the L-curve's sharpest bend, which is hardly a corner", at_edge=True
-        )
+        return Choice(curve[corner][1], "at the L-curve's sharpest bend, which is hardly a corner", at_edge=True)
     return Choice(curve[corner][1], "at the corner of the L-curve", at_edge=corner == len(curve) - 2)

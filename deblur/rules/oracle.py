@@ -5,4 +5,6 @@ from .search import Minimum
 
 
 def oracle(path: Path) -> Choice:
-    return Minimum(path, "oracle", lambda _: path.columns["error"][-1], "where the error against the truth is least").find()
+    return Minimum(
+        path, "oracle", lambda _: path.columns["error"][-1], "where the error against the truth is least"
+    ).find()

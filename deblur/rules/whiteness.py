@@ -14,7 +14,10 @@ def whiteness(path: Path) -> Choice:
 def minimum(path: Path) -> Minimum:
     residual = path.problem.residual
     return Minimum(
-        path, "whiteness", lambda point: correlation(residual(point.predicted)), "where the residual looks most like noise"
+        path,
+        "whiteness",
+        lambda point: correlation(residual(point.predicted)),
+        "where the residual looks most like noise",
     )
 
 

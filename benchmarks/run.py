@@ -1,0 +1,18 @@
+"""Run every benchmark, one after another:  pip install ".[bench]" && python benchmarks/run.py"""
+
+import argparse
+
+import blind
+import chapter
+import classify
+import quality
+import speed
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="a folder with set12/*.png, levin09.npz and mnist_1789.npz")
+    folder = parser.parse_args().data
+    data = ["--data", folder] if folder else []
+    for benchmark, arguments in (speed, []), (quality, data), (blind, data), (chapter, []), (classify, data):
+        print(f"\n## {benchmark.__name__}")
+        benchmark.main(arguments)
