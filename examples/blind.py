@@ -33,7 +33,7 @@ def limits() -> Iterator[Case]:
     yield "only the left half moved", moving
     cat = color.rgb2gray(data.cat())[:, 70:370]
     yield "long shake, fur and noise", photograph(cat, deblur.psf.shake(35, 1), 0.02)
-    yield "sharp, but smooth by nature", data.cell()[250:510, 290:550] / 255
+    yield "smooth by nature", data.cell()[250:510, 290:550] / 255
 
 
 def draw(cases: list[Case]) -> Figure:

@@ -34,9 +34,7 @@ class Trial:
             return None
         found = []
         if evidence < 0.2 or (change > 0.8 and not proven) or self.scene.is_striped:
-            found.append(
-                "The PSF is doubtful: the image has too little texture, or too much noise, to confirm it."
-            )
+            found.append("The PSF is doubtful: the image has too little texture, or too much noise, to confirm it.")
         if 4 * self.zoom * extent(fit.kernel) > min(self.scene.shape):
             found.append("The PSF is doubtful: the blur is very large for so small an image or region.")
         elif self._varies(fit.kernel):
@@ -50,9 +48,7 @@ class Trial:
         """Whether some well-textured part of the frame is explained clearly better by no blur at all."""
         scene, zoom = self.scene, self.zoom
         counts = (scene.shape // (zoom * max(96, 4 * extent(kernel)))).astype(int).clip(1, 3)
-        cuts = (
-            np.linspace(0, n, count + 1).astype(int) for n, count in zip(scene.shape, counts, strict=True)
-        )
+        cuts = (np.linspace(0, n, count + 1).astype(int) for n, count in zip(scene.shape, counts, strict=True))
         rows, columns = ([slice(*ends) for ends in pairwise(line)] for line in cuts)
         cells = list(product(rows, columns))
         textures = [scene.texture(_SIDE * zoom, cell) for cell in cells]

@@ -39,18 +39,19 @@ def sketch(scene: Scene, style: Style, finest: int | None = None) -> tuple[np.nd
     kernel = unit(np.pad(gaussian(0.5), 1))
     while True:
         cost = style.cost * 1.3 ** min(level - 2, 3)
-        kernel = _alternate(scene.view(ZOOM**level, _SIDE), kernel, cost, style.whitening)
+        view = scene.view(ZOOM**level, _SIDE if level < 3 else _SIDE * 3 // 4)
+        kernel = _alternate(view, kernel, cost, style.whitening)
         if level == (finest or 0):
             return kernel, level
         if finest is None and ZOOM * extent(kernel) > _WIDEST:
             return kernel, level
         level -= 1
-        kernel = reframe(kernel, _MARGIN, reach(min(scene.shape) / ZOOM**level), ZOOM)
+        kernel = reframe(kernel, _MARGIN, _reach(min(scene.shape) / ZOOM**level), ZOOM)
         if level == 0 and min(scene.shape) > 2 * MIN_SIDE:
             return kernel, level  # the last level is the dearest, and refinement does it better
 
 
-def reach(side: float) -> int:
+def _reach(side: float) -> int:
     """The radius of the largest kernel that a view of this size can tell."""
     return int(min(side, _SIDE) / 6)
 
@@ -66,7 +67,7 @@ def _alternate(view: View, kernel: np.ndarray, cost: float, whitening: float) ->
         ridge = 0.04 * energy.mean()
         slope, curvature = (edges.conj() * error).sum(0) * weight + ridge * transfer, energy * weight + ridge
         kernel = descend(kernel, canvas, slope, curvature, 0.04 * (curvature * power(transfer)).mean(), 12)
-        kernel = reframe(kernel * (kernel > 0.01 * kernel.max()), _MARGIN, reach(min(view.pixels.shape)))
+        kernel = reframe(kernel * (kernel > 0.01 * kernel.max()), _MARGIN, _reach(min(view.pixels.shape)))
     return kernel
 
 

@@ -15,10 +15,11 @@ from .kernel import POINT, extent, finish, reframe
 from .spectrum import Spectrum
 from .views import Scene, View
 
-_SIDE = 512  # of the view that kernels are refined and judged on
+_SIDE = 464  # of the view that kernels are refined and judged on
 _SHARP = 1.2  # a kernel whose RMS radius is under this many pixels is the softness of any photograph
 # A free form can bend to the scene's own spectrum, so a model may fit this much worse and still win.
 _LENIENCE = 1.25
+_NO_LUCK = "No PSF that was tried made the image sharper. If it is blurred, name a region or give a PSF."
 
 
 @dataclass(frozen=True)
@@ -66,18 +67,18 @@ def estimate(
             fits.reverse()
 
     # Stripes in a scene can mimic a blur's spectrum, so against sharp edges it takes more evidence.
-    needed = 0.3 if zoom * spread(sketch) < 1.5 else 0.08
-    nothing = f"No {model + ' ' if model else ''}blur was found across the frame."
-    if trial.evidence(fits[0]) < needed or zoom * spread(fits[0].kernel) < _SHARP:
-        return Estimate(POINT.copy(), nothing)
+    looks_sharp = zoom * spread(sketch) < 1.5
+    needed = 0.2 if looks_sharp else 0.08
+    warnings: tuple[str, ...] = ()
     for fit in fits:
-        if trial.evidence(fit) >= needed and zoom * spread(fit.kernel) >= _SHARP:
-            warnings = trial.doubts(fit)
-            if warnings is not None:
-                return _found(fit, zoom, warnings)
-        needed = max(needed, 0.2)
-    advice = "No PSF that was tried made the image sharper. If it is blurred, name a region or give a PSF."
-    return Estimate(POINT.copy(), nothing, None, (advice,))
+        if trial.evidence(fit) < needed or zoom * spread(fit.kernel) < _SHARP:
+            break
+        doubts = trial.doubts(fit)
+        if doubts is not None:
+            return _found(fit, zoom, doubts)
+        needed, warnings = 0.2, () if looks_sharp else (_NO_LUCK,)
+    kind = f"{model} blur" if model else "blur"
+    return Estimate(POINT.copy(), f"No {kind} was found across the frame.", None, warnings)
 
 
 def _found(fit: Fit, zoom: float, warnings: tuple[str, ...]) -> Estimate:
@@ -85,9 +86,7 @@ def _found(fit: Fit, zoom: float, warnings: tuple[str, ...]) -> Estimate:
         spec = fit.spec(zoom)
         return Estimate(psf.load(spec).kernel, f"The blur was fitted as {spec}.", spec, warnings)
     kernel = finish(fit.kernel, zoom)
-    return Estimate(
-        kernel, f"The blur was estimated as a free form, {extent(kernel)} pixels across.", None, warnings
-    )
+    return Estimate(kernel, f"The blur was estimated as a free form, {extent(kernel)} pixels across.", None, warnings)
 
 
 def _part(image: np.ndarray, region: tuple[slice, slice] | None) -> np.ndarray:
@@ -97,9 +96,7 @@ def _part(image: np.ndarray, region: tuple[slice, slice] | None) -> np.ndarray:
         return image
     is_pair = isinstance(region, tuple | list) and len(region) == 2
     if not is_pair or not all(isinstance(part, slice) and part.step in (None, 1) for part in region):
-        raise DeblurError(
-            f"the region for the PSF is {region!r}: give rows and columns, as in np.s_[0:200, 50:300]"
-        )
+        raise DeblurError(f"the region for the PSF is {region!r}: give rows and columns, as in np.s_[0:200, 50:300]")
     return image[tuple(region)]
 
 
@@ -120,8 +117,12 @@ def _free_form(view: View, spectrum: Spectrum, sketches: list[np.ndarray], model
     best = min([*fits, *threads.stream(refined, starts)], key=_misfit)
     if not starts or model.misfit < best.misfit:
         return best
-    again = refined(best)  # in a new frame, and with the noise known better
-    return again if again.misfit < 1.03 * best.misfit else best
+    for _ in range(3):
+        again = refined(best)  # in a new frame, and with the noise known better
+        if again.misfit > 0.92 * best.misfit:
+            return again if again.misfit < 1.03 * best.misfit else best
+        best = again
+    return best
 
 
 def _misfit(fit: Fit) -> float:

@@ -31,9 +31,7 @@ def gaussian(spectrum: Spectrum) -> Fit:
 
 def disk(spectrum: Spectrum) -> Fit:
     # The steps are small enough not to jump over the narrow minimum where the dark rings line up.
-    return _round_model(
-        spectrum, "disk", psf.disk, 0.7 * 1.09 ** np.arange(math.log(spectrum.side / 4, 1.09))
-    )
+    return _round_model(spectrum, "disk", psf.disk, 0.7 * 1.09 ** np.arange(math.log(spectrum.side / 4, 1.09)))
 
 
 def motion(spectrum: Spectrum) -> Fit:
@@ -55,17 +53,13 @@ def motion(spectrum: Spectrum) -> Fit:
     start = min([*deepest, (0, 2), (2, 0), (2, 2), (-2, 2)], key=lambda offset: fit(offset).misfit)
     simplex = np.add(start, [(-0.3, -0.3), (0.6, 0), (0, 0.6)])
     options = {"initial_simplex": simplex, "xatol": 0.03, "fatol": 1.0, "maxfev": 40}
-    return fit(
-        optimize.minimize(lambda offset: fit(offset).misfit, start, method="Nelder-Mead", options=options).x
-    )
+    return fit(optimize.minimize(lambda offset: fit(offset).misfit, start, method="Nelder-Mead", options=options).x)
 
 
 MODELS = {"gaussian": gaussian, "disk": disk, "motion": motion}
 
 
-def _round_model(
-    spectrum: Spectrum, name: str, model: Callable[[float], np.ndarray], sizes: np.ndarray
-) -> Fit:
+def _round_model(spectrum: Spectrum, name: str, model: Callable[[float], np.ndarray], sizes: np.ndarray) -> Fit:
     def misfit(size: float) -> float:
         return spectrum.misfit(model(size))
 

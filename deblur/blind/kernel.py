@@ -86,9 +86,7 @@ def finish(kernel: np.ndarray, zoom: float) -> np.ndarray:
     return trim(kernel / kernel.sum())
 
 
-def _resampled(
-    kernel: np.ndarray, centre: np.ndarray, radii: np.ndarray, zoom: float, order: int
-) -> np.ndarray:
+def _resampled(kernel: np.ndarray, centre: np.ndarray, radii: np.ndarray, zoom: float, order: int) -> np.ndarray:
     return ndimage.affine_transform(
         kernel,
         np.eye(2) / zoom,

@@ -81,9 +81,7 @@ class _Belief:
     def posterior(self, transfer: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
         """The image's mean and variance at each frequency."""
         spread = 1 / (power(transfer) / noise + self.canvas.roughness / self.variance)
-        return (
-            transfer.conj() * self.canvas.spectrum * (1 / noise) + self.pull * (1 / self.variance)
-        ) * spread, spread
+        return (transfer.conj() * self.canvas.spectrum * (1 / noise) + self.pull * (1 / self.variance)) * spread, spread
 
     def update(self, transfer: np.ndarray, noise: float) -> None:
         """Divide this Gaussian out of the posterior, put the true prior in its place, and match moments."""
@@ -95,9 +93,7 @@ class _Belief:
         seen = gradient(canvas.inverse(image)) * (cavity / doubt) - self.mean * (cavity / self.variance)
 
         shrink, scatter = _shrinkage(cavity)
-        entry = ((seen[0] ** 2 + seen[1] ** 2) ** 0.25 * ((_TABLE - 1) / _STEEPEST**0.5) + 0.5).astype(
-            np.intp
-        )
+        entry = ((seen[0] ** 2 + seen[1] ** 2) ** 0.25 * ((_TABLE - 1) / _STEEPEST**0.5) + 0.5).astype(np.intp)
         matched = min(float(scatter.take(entry[canvas.frame], mode="clip").mean()), 0.9 * cavity)
         variance = 1 / (1 / matched - 1 / cavity)
         gain = ((shrink / matched - 1 / cavity) * variance).astype(np.float32)
@@ -110,13 +106,9 @@ class _Belief:
         canvas = self.canvas
         image, spread = self.posterior(transfer, noise)
         share = canvas.data[canvas.frame].size / canvas.data.size
-        slope = (image.conj() * (transfer * image - canvas.spectrum) * (1 / share) + spread * transfer) * (
-            1 / noise
-        )
+        slope = (image.conj() * (transfer * image - canvas.spectrum) * (1 / share) + spread * transfer) * (1 / noise)
         sure = spread / noise
-        curvature = sure * (
-            power(self.pull) / canvas.roughness / self.variance + power(transfer) * sure + 0.1
-        )
+        curvature = sure * (power(self.pull) / canvas.roughness / self.variance + power(transfer) * sure + 0.1)
         slope[0, 0] = curvature[0, 0] = 0
         return slope, curvature
 

@@ -88,9 +88,7 @@ class Spectrum:
     def _solve(self, kernel: np.ndarray) -> _Solution:
         """Fit the scene's and the noise's parameters by Levenberg-Marquardt."""
         correlation = self._inverse(power(fourier.transfer(kernel, self.shape, np.float32)))
-        blur = (
-            fourier.forward(correlation * self.overlap, 2).real[self.bins].clip(1e-7)
-        )  # as the taper smears it
+        blur = fourier.forward(correlation * self.overlap, 2).real[self.bins].clip(1e-7)  # as the taper smears it
 
         def evaluate(values: np.ndarray) -> _Solution:
             scene, noise = (values[part].astype(np.float32) @ self.basis[part] for part in (_SCENE, _NOISE))
@@ -123,9 +121,7 @@ def _welch(view: View, taper: np.ndarray) -> np.ndarray:
     gradients = np.stack([np.diff(pixels, axis=0)[:, :-1], np.diff(pixels, axis=1)[:-1]])
     if view.missing.any():  # fade out near large holes
         gradients *= (1 - 2 * ndimage.gaussian_filter(view.missing[1:, 1:].astype(np.float32), 4)).clip(0.02)
-    tops, lefts = (
-        np.linspace(0, n - side, 1 + -(-3 * (n - side) // side)).astype(int) for n in gradients.shape[1:]
-    )
+    tops, lefts = (np.linspace(0, n - side, 1 + -(-3 * (n - side) // side)).astype(int) for n in gradients.shape[1:])
     tiles = sliding_window_view(gradients, taper.shape, (1, 2))[:, tops[:, None], lefts]
     spectra = power(fourier.forward(tiles * taper, 2)).sum(0).reshape(-1, side, side // 2 + 1)
     # Partly even out the tiles, so that a few strong edges do not stand for the whole view.

@@ -26,9 +26,7 @@ class Scene:
 
     def __init__(self, image: np.ndarray, saturation: float | None) -> None:
         if min(image.shape) < MIN_SIDE:
-            raise _refusal(
-                f"{image.shape[1]}×{image.shape[0]} pixels are too few (it takes {MIN_SIDE} each way)"
-            )
+            raise _refusal(f"{image.shape[1]}×{image.shape[0]} pixels are too few (it takes {MIN_SIDE} each way)")
         self.image, self.shape = image, np.array(image.shape)
         self.saturation = np.inf if saturation is None else saturation
         self.stride = max(1, min(int(image.size**0.5 / _MAP_SIDE), min(image.shape) // MIN_SIDE))
