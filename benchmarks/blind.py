@@ -41,11 +41,7 @@ def score(image: np.ndarray, truth: np.ndarray) -> float:
     image = image.clip(0, 1)
 
     def error(shift: np.ndarray) -> float:
-        moved = (
-            ndimage.shift(image, shift, order=1)
-            if (shift % 1).any()
-            else np.roll(image, shift.astype(int), (0, 1))
-        )
+        moved = ndimage.shift(image, shift, order=1) if (shift % 1).any() else np.roll(image, shift.astype(int), (0, 1))
         return float(np.mean((moved - truth)[15:-15, 15:-15] ** 2))
 
     best = np.zeros(2)
@@ -64,9 +60,7 @@ def quality(small: bool, folder: Path | None) -> None:
     ]
     if folder:
         groups.insert(0, ("Levin's captures", "auto", list(captures(folder))))
-    print(
-        "| Blur | PSF | Images | Input, dB | Blind, dB | True PSF, dB | Least gain, dB |\n" + "|---" * 7 + "|"
-    )
+    print("| Blur | PSF | Images | Input, dB | Blind, dB | True PSF, dB | Least gain, dB |\n" + "|---" * 7 + "|")
     for name, spec, cases in groups:
         before, blind, known = np.array(
             [
@@ -83,8 +77,8 @@ def quality(small: bool, folder: Path | None) -> None:
 def speed(small: bool) -> None:
     def seconds(image: np.ndarray, kernel: np.ndarray | str) -> float:
         start = time.perf_counter()
-        deblur.restore(image, kernel)
-        return time.perf_counter() - start
+        restored = deblur.restore(image, kernel).psf.size > 1
+        return time.perf_counter() - start if restored else np.nan  # finding no blur would be unfairly quick
 
     kernel = psf.shake(17, 6)
     print("| Image | True PSF, s | Blind, s | Ratio |\n|---|---|---|---|")

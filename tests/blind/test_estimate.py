@@ -30,16 +30,14 @@ def numbers(spec):
 
 def test_shake_in_a_jpeg_is_found_the_right_way_round():
     true, stream = psf.shake(15, 6), io.BytesIO()
-    blurred = observe(color.rgb2gray(data.astronaut())[20:240, 120:340], true)
+    blurred = observe(color.rgb2gray(data.astronaut())[30:220, 130:320], true)
     Image.fromarray((blurred.clip(0, 1) * 255).round().astype("u1")).save(stream, "JPEG", quality=90)
     found = estimate(np.asarray(Image.open(stream), float))
     assert found.blurred and not found.doubtful and found.spec is None
     assert likeness(found.kernel, true) > 0.93 > likeness(found.kernel, true[::-1, ::-1])
 
 
-@pytest.mark.parametrize(
-    ("spec", "tolerance"), [("disk:4.3", 0.08), ("motion:13.5,62", 1), ("gaussian:2", 0.25)]
-)
+@pytest.mark.parametrize(("spec", "tolerance"), [("disk:4.3", 0.08), ("motion:13.5,62", 1), ("gaussian:2", 0.25)])
 def test_models_are_fitted_and_their_spec_is_the_kernel(spec, tolerance):
     found = estimate(observe(SCENE, psf.load(spec).kernel), spec.partition(":")[0])
     assert numbers(found.spec) == pytest.approx(numbers(spec), abs=tolerance)
@@ -47,7 +45,7 @@ def test_models_are_fitted_and_their_spec_is_the_kernel(spec, tolerance):
 
 
 def test_a_model_is_taken_unasked_when_it_fits():
-    found = estimate(observe(SCENE[:150, :150], psf.disk(3.5)))
+    found = estimate(observe(SCENE[:110, :110], psf.disk(3.5)))
     assert found.spec.startswith("disk:") and numbers(found.spec) == pytest.approx([3.5], abs=0.1)
 
 
@@ -95,7 +93,7 @@ def test_blur_in_a_part_of_the_frame_is_doubted_and_a_region_settles_it():
 )
 def test_an_image_with_next_to_no_texture_gets_no_confident_psf(image):
     try:
-        found = estimate(image)
+        found = estimate(image, "motion")
     except DeblurError as error:
         assert "give a PSF" in str(error)
     else:

@@ -43,9 +43,7 @@ def test_shrinkage_gives_the_posterior_moments(entry, monkeypatch):
     monkeypatch.setattr(posterior, "_VARIANCES", variances)
     monkeypatch.setattr(posterior, "_LOG_WEIGHTS", np.log([[0.8], [0.2]]))
     y, x = np.mgrid[-0.4:0.4:401j, -0.4:0.4:401j]
-    prior = sum(
-        w / v * np.exp(-(x**2 + y**2) / (2 * v)) for w, (v,) in zip((0.8, 0.2), variances, strict=True)
-    )
+    prior = sum(w / v * np.exp(-(x**2 + y**2) / (2 * v)) for w, (v,) in zip((0.8, 0.2), variances, strict=True))
     density = prior * np.exp(-((x - seen) ** 2 + y**2) / (2 * noise))
     mass, mean, square = (integrate.trapezoid(integrate.trapezoid(density * f)) for f in (1, x, x**2 + y**2))
     shrink, scatter = posterior._shrinkage(noise)
