@@ -98,30 +98,35 @@ def _finest_detail(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     detail = signal = plane
     for axis in np.flatnonzero(np.array(plane.shape) >= 5):
         detail = np.diff(detail, 4, axis) / 70**0.5
-        for _ in range(4):
-            signal = np.moveaxis(signal, axis, 0)
-            signal = np.moveaxis(signal[1:] + signal[:-1], 0, axis) / 2
+        lines = np.moveaxis(signal, axis, 0)
+        signal = np.moveaxis(lines[:-4] + lines[4:] + 4 * (lines[1:-3] + lines[3:-1]) + 6 * lines[2:-2], 0, axis) / 16
     usable = np.isfinite(detail) & (detail != 0) & (detail is not plane)  # flat fills say nothing of the noise
     return detail[usable], signal[usable]
 
 
 def _variance(detail: np.ndarray) -> float:
-    """The mean square, without the outliers that edges leave."""
+    """The mean square, without the outliers that edges leave: those beyond 3.5 deviations."""
     squares = detail**2
-    variance = np.median(squares) / 0.455
-    for _ in range(3):
-        variance = squares[squares <= 12.25 * variance].mean() / 0.994
+    few = squares[:: 1 + squares.size // 2000]
+    variance = np.partition(few, few.size // 2)[few.size // 2] / 0.455
+    for _ in range(2):
+        inside = squares[squares <= 12.25 * variance]
+        variance = inside.sum() / (0.994 * inside.size)
     return float(variance)
 
 
 def _photon_fit(detail: np.ndarray, signal: np.ndarray) -> Noise | None:
     """The line through the variances at several levels of signal, if it rises and fits them."""
-    low, high = np.percentile(signal, [0.5, 99.9])
-    edges = np.union1d(np.percentile(signal, np.linspace(0, 100, _BINS)[1:-1]), np.linspace(low, high, 7)[1:-1])
-    bins = [inside for k in range(edges.size + 1) if (inside := np.digitize(signal, edges) == k).sum() >= 150]
-    if len(bins) < 4:
+    ranked = np.sort(signal[:: 1 + signal.size // 5000])
+    low, *quantiles, high = ranked[(np.linspace(0.005, 0.999, _BINS) * ranked.size).astype(int)]
+    index = np.zeros(signal.size, np.uint8)
+    for edge in *quantiles, *np.linspace(low, high, 7)[1:-1]:
+        index += signal > edge
+    bins = np.split(np.argsort(index, kind="stable"), np.bincount(index).cumsum())
+    rows = [(signal[b].mean(), _variance(detail[b]), b.size) for b in bins if b.size >= 150]
+    if len(rows) < 4:
         return None
-    level, variance, count = np.array([(signal[b].mean(), _variance(detail[b]), b.sum()) for b in bins]).T
+    level, variance, count = np.transpose(rows)
     if np.ptp(level) <= 1e-5 * abs(level).max():
         return None
     # Neighbouring differences overlap, so a bin has about a tenth as many independent values; 8% allows for edges.

@@ -41,6 +41,13 @@ class Traits:
         scale = max(4 * float(values.std(dtype=float)), 1e-4 * peak)
         return cls(noise, float(noise.variance(values).mean(dtype=float)) ** 0.5, scale, float(values.min()))
 
+    def mixed(self, planes: np.ndarray, matrix: np.ndarray | None = None) -> np.ndarray:
+        """`matrix` times the colours of every pixel. By default that takes them along the palette."""
+        if self.palette is None:
+            return planes
+        pixels = planes.reshape(-1, self.colours, planes[0].size)
+        return np.einsum("pc,gcn->gpn", self.palette if matrix is None else matrix, pixels).reshape(planes.shape)
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:

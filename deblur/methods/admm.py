@@ -15,7 +15,7 @@ from .grid import Grid
 
 # These set how fast the steps converge, not where to.
 _RELAX = 1.7
-_MU = 0.12  # the data split's penalty, beside a datum's weight of 1
+_MU = 0.1  # the data split's penalty, beside a datum's weight of 1
 _THRESHOLD = 0.05  # the gradient split's shrinkage, as a share of the contrast
 _OPENING = 0.008  # the weight that a first run falls from, as a share of the contrast
 

@@ -17,7 +17,7 @@ import numpy as np
 from ..errors import DeblurError
 from ..kernels import fourier, network
 from ..operators import Convolution
-from ..problem import Point, Problem
+from ..problem import Point, Problem, Traits
 from .admm import Splitting
 from .flux import keep_flux
 from .grid import Grid
@@ -27,7 +27,7 @@ _TRAINED = 5e-4, 0.15  # the noise, relative to the contrast, for which the stag
 
 
 class _Stage(NamedTuple):
-    damping: np.ndarray  # for each of two Wiener filters, its logarithm as a line in that of the noise
+    damping: np.ndarray  # for each of two Wiener filters, the three coefficients of its logarithm
     biases: np.ndarray  # the layers' biases, as a linear function of what the filter passes and of the noise
     layers: list[np.ndarray]
     shift: int
@@ -35,7 +35,8 @@ class _Stage(NamedTuple):
 
 def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
     """One estimate for each strength, which is the deviation of the noise that the prior should allow for."""
-    blur, scale, palette = problem.blur, problem.traits.scale, problem.traits.palette
+    blur, traits = problem.blur, problem.traits
+    scale, palette = traits.scale, traits.palette
     if len(blur.shape) != 2 or not np.isclose(blur.psf.sum(), 1):
         raise DeblurError("the learned prior needs a 2-D PSF that sums to 1: use 'tv'")
     if not Grid.suits(problem):  # solve for the wider scene, and keep the part that was asked for
@@ -46,15 +47,15 @@ def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
     pilot = Splitting(problem, grid)
     spread = None if problem.spread is None else grid.extend(problem.spread)
     if spread is not None and palette is not None:
-        spread = _mixed(palette**2, spread**2) ** 0.5
+        spread = traits.mixed(spread**2, palette**2) ** 0.5
     for strength in strengths:
         pilot.run(0.9 * (strength / scale) ** 1.6 * scale)
         x, blurred = pilot.x.copy(), pilot.blurred.copy()
         for stage in _stages():
             residual = pilot.data - blurred
             residual *= (pilot.weights > 0) | ((pilot.weights < 0) & (residual > 0))
-            change = _change(stage, grid, _mixed(palette, x), _mixed(palette, residual), strength, scale, spread)
-            x += change if palette is None else _mixed(palette.T, change)
+            change = _change(stage, grid, traits.mixed(x), traits.mixed(residual), strength, traits, spread)
+            x += change if palette is None else traits.mixed(change, palette.T)
             spectrum = fourier.forward(x, 2)
             fourier.inverse(np.multiply(spectrum, grid.transfer, out=spectrum), 2, blurred)
         x, predicted = keep_flux(problem, x[grid.image], blurred[grid.frame])
@@ -67,32 +68,29 @@ def strengths(problem: Problem) -> np.ndarray:
     return scale * top / 1.3 ** np.arange(np.log(top / 1e-4) // np.log(1.3))
 
 
-def _mixed(matrix: np.ndarray | None, planes: np.ndarray) -> np.ndarray:
-    """`matrix` times the colours of every pixel."""
-    if matrix is None:
-        return planes
-    return np.einsum("pc,gcn->gpn", matrix, planes.reshape(-1, len(matrix), planes[0].size)).reshape(planes.shape)
-
-
 def _change(
     stage: _Stage,
     grid: Grid,
     x: np.ndarray,
     residual: np.ndarray,
     strength: float,
-    scale: float,
+    traits: Traits,
     spread: np.ndarray | None,
 ) -> np.ndarray:
     """What one stage adds to x."""
-    level = float(np.log(np.clip(strength / scale, *_TRAINED) / 0.01))
-    gentle, bold = (1 / (grid.power + float(np.exp(a + b * level))) for a, b in stage.damping)
+    level = float(np.log(np.clip(strength / traits.scale, *_TRAINED) / 0.01))
+    # A strength above the finest noise means that the errors are smooth, so fine detail needs less damping.
+    excess = float(np.clip(np.log(strength / (traits.sigma or strength)), 0, 2.5))
+    radius = fourier.radius(grid.shape)
+    tilt = np.log(0.05 + 30 * radius**2)
+    gentle, bold = (1 / (grid.power + np.exp(a + b * level + c * excess * tilt)) for a, b, c in stage.damping)
     back = fourier.forward(residual, 2) * grid.transfer.conj()
     change, bolder = (fourier.inverse(back * each, 2, np.empty_like(x)) for each in (gentle, bold))
-    passed, radius = grid.power * gentle, fourier.radius(grid.shape)
+    passed = grid.power * gentle
     gain = float((passed * gentle).mean()) ** 0.5
     bands = ((low <= radius) & (radius < high) for low, high in pairwise(_BANDS))
     shares = [passed.sum(where=band) / max(1, np.count_nonzero(band)) for band in bands]
-    bias = np.einsum("t,tlc->lc", [*shares, level / 2, np.log(gain), 1], stage.biases)
+    bias = np.einsum("t,tlc->lc", [*shares, level / 2, np.log(gain), 1, excess], stage.biases)
     unit = float(3 * strength * gain)
     for k, plane in enumerate(x):
         inputs = [(plane + change[k] - plane.mean()) / unit, change[k] * (2 / unit), bolder[k] / unit]

@@ -110,15 +110,17 @@ def _strength(problem: Problem, recipe: Recipe) -> tuple[Choice, History]:
     """The learned prior's strength, read off the residual of total variation, whose path is far cheaper to walk.
 
     That residual, less what the fit absorbed, is the noise. Correlated noise does more harm than its size
-    suggests, so it is scaled by its redness.
+    suggests, so it is scaled by a power of its redness.
     """
     tv = methods.find("tv")
     choice, path = replace(recipe, method=tv).walk(problem)
     history = path.history
     chosen = int(np.flatnonzero(history["parameter"] == choice.parameter)[0])
     residual = problem.residual(tv.reach(problem, choice.parameter).predicted)
-    noise = np.sqrt(np.sum(np.square(residual), dtype=float) / (problem.count * max(history["freedom"][chosen], 0.1)))
+    planes = problem.traits.mixed(residual).reshape(-1, problem.traits.colours, residual[0].size)
+    energy = len(planes[0]) * np.square(planes, dtype=float).sum((0, 2)).max()  # JPEG leaves most noise in brightness
+    noise = (energy / (problem.count * max(history["freedom"][chosen], 0.1))) ** 0.5
     red = min(redness(residual), 4)  # as much as JPEG and real lenses show
-    strength = max(float(noise * red), 1e-5 * problem.traits.scale)
+    strength = max(float(noise * red**0.7), 1e-5 * problem.traits.scale)
     history["parameter"] = strength * (history["parameter"] / choice.parameter) ** (1 / 1.6)
     return Choice(strength, f"from the noise that total variation leaves {choice.reason}", choice.at_edge), history
