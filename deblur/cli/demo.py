@@ -26,7 +26,7 @@ def demo(output: Path | None, overwrite: bool) -> None:
 
     names = (Path(f"deblur-demo{f'-{k}' * (k > 1)}.png") for k in itertools.count(1))
     target = claim(output or next(name for name in names if overwrite or not name.exists()), overwrite)
-    blurred, truth, psf = simulate(SRGB.decode(coffee() / 255), "shake:23,3", gain=1 / 20_000, sigma=0.0003)
+    blurred, truth, psf = simulate(SRGB.decode(coffee() / 255), "shake:21,1", gain=1 / 20_000, sigma=0.0003)
     result = restore(blurred, psf, progress=True)
     sharp, *pair = (
         np.rint(255 * SRGB.encode(light).clip(0, 1)).astype("u1") for light in (truth, blurred, result.image)

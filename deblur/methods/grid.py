@@ -30,3 +30,8 @@ class Grid:
     def extend(self, data: np.ndarray) -> np.ndarray:
         """Values of the data's shape on the grid, with their edges carried on."""
         return np.pad(data, [(0, 0), *self._margins], "edge")
+
+    def filtered(self, x: np.ndarray, response: np.ndarray) -> np.ndarray:
+        """Planes on the grid, with their spectrum multiplied by `response`."""
+        spectrum = fourier.forward(x, self.ndim)
+        return fourier.inverse(np.multiply(spectrum, response, out=spectrum), self.ndim, np.empty_like(x))

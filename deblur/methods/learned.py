@@ -5,6 +5,7 @@ That sees only differences, in units of the noise, so brightness and units canno
 their principal directions. training/train.py makes the weights, and its `Stage` is the twin of `_change` here.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -45,19 +46,18 @@ def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
     image = (slice(None), *(slice(start, start + n) for start, n in zip(corner, blur.shape, strict=True)))
     grid = Grid(problem)
     pilot = Splitting(problem, grid)
-    spread = None if problem.spread is None else grid.extend(problem.spread)
-    if spread is not None and palette is not None:
-        spread = traits.mixed(spread**2, palette**2) ** 0.5
+    if problem.data[0].size < 0.9 * math.prod(problem.operator.shape):
+        pilot.steps *= 2  # much of the scene is past the frame, and that part settles slowly
+    spread = _spread(problem, grid)
     for strength in strengths:
         pilot.run(0.9 * (strength / scale) ** 1.6 * scale)
-        x, blurred = pilot.x.copy(), pilot.blurred.copy()
+        x, blurred = pilot.x.copy(), pilot.blurred
         for stage in _stages():
             residual = pilot.data - blurred
             residual *= (pilot.weights > 0) | ((pilot.weights < 0) & (residual > 0))
             change = _change(stage, grid, traits.mixed(x), traits.mixed(residual), strength, traits, spread)
             x += change if palette is None else traits.mixed(change, palette.T)
-            spectrum = fourier.forward(x, 2)
-            fourier.inverse(np.multiply(spectrum, grid.transfer, out=spectrum), 2, blurred)
+            blurred = grid.filtered(x, grid.transfer)
         x, predicted = keep_flux(problem, x[grid.image], blurred[grid.frame])
         yield Point(strength, x[image], predicted)
 
@@ -66,6 +66,15 @@ def strengths(problem: Problem) -> np.ndarray:
     scale = problem.traits.scale
     top = max(0.04, 3 * problem.traits.sigma / scale)
     return scale * top / 1.3 ** np.arange(np.log(top / 1e-4) // np.log(1.3))
+
+
+def _spread(problem: Problem, grid: Grid) -> np.ndarray | None:
+    """The relative noise of each pixel of the estimate: it comes from the data that the pixel's light fell on."""
+    if problem.spread is None:
+        return None
+    variance, palette = grid.extend(problem.spread) ** 2, problem.traits.palette
+    variance = np.maximum(variance, grid.filtered(variance, grid.transfer.conj()))
+    return np.sqrt(variance if palette is None else problem.traits.mixed(variance, palette**2))
 
 
 def _change(
