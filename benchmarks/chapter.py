@@ -79,9 +79,7 @@ def quality(small: bool) -> None:
     for method in METHODS:
         own = [row for row in rows if row.method == method and row.result]
         losses = ([row.loss for row in own if row.rule == rule] for rule in rules)
-        cells = (
-            f"{np.mean(each):.2f} ({max(each):.1f})" if len(each) == len(before) else "–" for each in losses
-        )
+        cells = (f"{np.mean(each):.2f} ({max(each):.1f})" if len(each) == len(before) else "–" for each in losses)
         best = np.mean([row.psnr for row in own if row.rule == "oracle"])
         print(f"| `{method}` | {best:.2f} |", " | ".join(cells), "|")
 

@@ -23,9 +23,7 @@ def load(file: Path | None) -> list[tuple[np.ndarray, np.ndarray]]:
     """The training and the test set, with pixels in [0, 1]."""
     if file:
         with np.load(file) as data:
-            parts = [
-                (data[f"X_{part}"].reshape(-1, 784) / 255, data[f"y_{part}"]) for part in ("train", "test")
-            ]
+            parts = [(data[f"X_{part}"].reshape(-1, 784) / 255, data[f"y_{part}"]) for part in ("train", "test")]
     else:
         X, y = load_digits(return_X_y=True)
         parts = [(X[start::2] / 16, y[start::2]) for start in (0, 1)]
@@ -58,9 +56,7 @@ def main(argv: list[str] | None = None) -> None:
             runs.append((elapsed, steps, model.score(*test)))
         seconds, steps, accuracy = np.median(runs, axis=0)
         baseline = baseline or seconds
-        print(
-            f"| `{name}` | {1000 * seconds:.1f} | {baseline / seconds:.1f}× | {steps:.0f} | {accuracy:.3f} |"
-        )
+        print(f"| `{name}` | {1000 * seconds:.1f} | {baseline / seconds:.1f}× | {steps:.0f} | {accuracy:.3f} |")
 
 
 if __name__ == "__main__":

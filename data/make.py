@@ -27,8 +27,8 @@ def point(kernel: np.ndarray, photons: float, background: float) -> np.ndarray:
 
 def stack() -> None:
     rng, kernel = np.random.default_rng(0), psf.gaussian((1.4, 1.3, 1.3))
-    beads, bodies = np.full((2, 22, 70, 70), 20.0)
-    beads[tuple(rng.integers(0, beads.shape, (80, 3)).T)] = 20_000
+    beads, bodies = np.full((2, 20, 56, 56), 20.0)
+    beads[tuple(rng.integers(0, beads.shape, (50, 3)).T)] = 20_000
     bodies[ndimage.gaussian_filter(rng.random(bodies.shape), 2.5) > 0.512] = 600
     counts = deblur.simulate(np.stack([beads, bodies], 1), kernel, channel_axis=1, gain=1).data
     voxel = {"spacing": {"Z": 0.3, "Y": 0.1, "X": 0.1}}
@@ -45,7 +45,7 @@ def sky() -> None:
 
 if __name__ == "__main__":
     photograph("photo.jpg", data.chelsea()[30:250, 90:380], "disk:4")
-    photograph("shaky.jpg", data.astronaut()[20:320, 70:370], "shake:15,3")
+    photograph("shaky.jpg", data.astronaut()[30:270, 100:340], "shake:15,3")
     write_image(FOLDER / "sharp.png", data.camera()[70:198, 170:298])
     stack()
     sky()

@@ -22,4 +22,5 @@ def amount(value: object, name: str, *, zero: bool = True) -> float:
     """`value` as a finite float above zero, or at zero if that is allowed."""
     if isinstance(value, Real) and math.isfinite(value) and (float(value) > 0 or (zero and value == 0)):
         return float(value)
-    raise DeblurError(f"{name} is {value!r}: give a finite number {'of 0 or more' if zero else 'above 0'}")
+    given = "an array" if getattr(value, "ndim", 0) else repr(value)
+    raise DeblurError(f"{name} is {given}: give a finite number {'of 0 or more' if zero else 'above 0'}")

@@ -1,5 +1,6 @@
 """Noise: its model, seeded draws of it, and its estimate from an image alone."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -31,7 +32,7 @@ class Noise:
     def __post_init__(self) -> None:
         object.__setattr__(self, "sigma", amount(self.sigma, "the noise"))
         object.__setattr__(self, "gain", amount(self.gain, "the gain"))
-        amount(abs(self.offset), "the offset")
+        object.__setattr__(self, "offset", math.copysign(amount(abs(self.offset), "the offset"), self.offset))
 
     def variance(self, signal: ArrayLike) -> np.ndarray:
         return self.sigma**2 + self.gain * np.maximum(np.asarray(signal) - self.offset, 0)

@@ -44,7 +44,9 @@ class Method:
             offered = f"it takes {', '.join(takes)}" if takes else "it takes none"
             raise DeblurError(f"method {self.name!r} has no option {name!r} ({offered}): leave it out")
         if "rng" in takes:
-            given["rng"] = rng if isinstance(rng, int) else int(np.random.default_rng(rng).integers(2**63))
+            given["rng"] = (
+                int(amount(rng, "rng")) if isinstance(rng, int) else int(np.random.default_rng(rng).integers(2**63))
+            )
         return replace(self, path=partial(self.path, **given))
 
     def checked(self, parameter: object) -> float:

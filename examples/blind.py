@@ -38,9 +38,7 @@ def limits() -> Iterator[Case]:
 
 def draw(cases: list[Case]) -> Figure:
     figure = Figure((3 * len(cases), 6.4), layout="constrained")
-    for (before, after), (title, image) in zip(
-        figure.subplots(2, len(cases), squeeze=False).T, cases, strict=True
-    ):
+    for (before, after), (title, image) in zip(figure.subplots(2, len(cases), squeeze=False).T, cases, strict=True):
         found = deblur.estimate_psf(image)
         print(f"{title}: {found.reason}", *found.warnings)
         outcome = (found.spec or "free form") if found.blurred else "no blur found"
@@ -70,9 +68,7 @@ def main(argv: list[str] | None = None) -> None:
         parser.error(f"{taken} exists: give another --out, or --overwrite")
     args.out.mkdir(parents=True, exist_ok=True)
     for target, part in targets.items():
-        cases = (
-            [(title, image[60:156, 100:196]) for title, image in [next(part())]] if args.small else [*part()]
-        )
+        cases = [(title, image[60:156, 100:196]) for title, image in [next(part())]] if args.small else [*part()]
         with replacing(target) as temporary:
             draw(cases).savefig(temporary, dpi=30 if args.small else 80)
         print(f"Drew {target}.")

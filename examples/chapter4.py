@@ -69,13 +69,9 @@ def semiconvergence(experiment: Experiment) -> Figure:
             axes.plot(each.parameter, experiment.error(each), "*", color=line.get_color(), markersize=10)
             if method == "gd":
                 steps = errors.x[1:]
-                expected = diagnostics.expected_error(
-                    experiment.A, experiment.truth, experiment.sigma(level), steps
-                )
+                expected = diagnostics.expected_error(experiment.A, experiment.truth, experiment.sigma(level), steps)
                 axes.plot(steps, expected**0.5 / scale, "k:", label="expected" * (level == LEVELS[-1]))
-        axes.set(
-            title=method.upper(), xlabel="epochs" if method == "sgd" else "iterations", ylim=(0.06, 0.25)
-        )
+        axes.set(title=method.upper(), xlabel="epochs" if method == "sgd" else "iterations", ylim=(0.06, 0.25))
         axes.legend(fontsize="small")
     figure.axes[0].set_ylabel("relative error")
     return figure
@@ -85,9 +81,7 @@ def gamma(experiment: Experiment) -> Figure:
     """‖Ax‖ along SGD's path (figure 4.4), with the residual rule's stop and the best one."""
     figure = Figure((11, 3.2), layout="constrained")
     for axes, level in zip(figure.subplots(1, 3, sharey=True), LEVELS, strict=True):
-        best, chosen = (
-            experiment.solve(level, "sgd", stop=stop).parameter for stop in ("oracle", "residual")
-        )
+        best, chosen = (experiment.solve(level, "sgd", stop=stop).parameter for stop in ("oracle", "residual"))
         curve = diagnostics.gamma_curve(experiment.solve(level, "sgd", parameter=2 * max(best, chosen)))
         axes.plot(curve.x, curve.y)
         axes.plot(chosen, curve.y[chosen], "ko", fillstyle="none", label=f"residual rule, {chosen}")
@@ -106,9 +100,7 @@ def delta(experiment: Experiment) -> Figure:
     for axes, level in zip(figure.subplots(1, 3, sharey=True), LEVELS, strict=True):
         energy = np.sum(experiment.data(level) ** 2)
         for method in PUBLISHED:
-            best, *others = (
-                experiment.solve(level, method, stop=s) for s in ("oracle", "residual", "residual:0.99")
-            )
+            best, *others = (experiment.solve(level, method, stop=s) for s in ("oracle", "residual", "residual:0.99"))
             least = experiment.error(best)
             cells = (f"{each.parameter}, {experiment.error(each) / least:.2f}" for each in others)
             print(f"| {level} | {method} |", " | ".join(cells), "|")
@@ -141,9 +133,7 @@ def filters(experiment: Experiment) -> Figure:
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("out"), metavar="DIR", help="folder for the figures")
-    parser.add_argument(
-        "--small", action="store_true", help="a quick run on a 32 × 32 picture with a 3 × 3 box"
-    )
+    parser.add_argument("--small", action="store_true", help="a quick run on a 32 × 32 picture with a 3 × 3 box")
     parser.add_argument("--overwrite", action="store_true", help="replace figures that exist")
     args = parser.parse_args(argv)
     parts = picard, semiconvergence, gamma, delta, filters

@@ -191,9 +191,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
             # A class gives up half its samples at most, and a lone sample serves both purposes.
             order = order[~np.isin(order, held) | (np.bincount(labels) == 1)[labels[order]]]
             held_rows = read(X, held)
-        settings = Settings(
-            self.loss == "hinge", float(self.step), self.stop, 2 * self.validation_size, self.max_iter
-        )
+        settings = Settings(self.loss == "hinge", float(self.step), self.stop, 2 * self.validation_size, self.max_iter)
         self._learners = {
             k: Learner(
                 settings,

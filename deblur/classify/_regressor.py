@@ -135,9 +135,7 @@ class IncrementalRegressor(RegressorMixin, BaseEstimator):
         rows = validate_data(self, X, dtype=np.float64, reset=False)
         if hasattr(self, "coef_"):
             return rows @ self.coef_ + self.intercept_
-        parts = [
-            self._gram(rows[part], self.X_fit_) @ self.dual_coef_ for part in gen_batches(len(rows), 1024)
-        ]
+        parts = [self._gram(rows[part], self.X_fit_) @ self.dual_coef_ for part in gen_batches(len(rows), 1024)]
         return np.concatenate(parts) + self.intercept_
 
     def _check_options(self) -> None:

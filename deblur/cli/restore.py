@@ -37,7 +37,7 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
 )
 @shared.estimate_from
 @click.option(
-    "--method", default="auto", metavar="NAME", help="auto, learned, tv, rl, cgls, gd, sgd, tikhonov or tsvd."
+    "--method", default="auto", metavar="NAME", help="auto, learned, tv, rl, rl-fast, cgls, gd, sgd, tikhonov or tsvd."
 )
 @click.option(
     "--stop",
@@ -85,6 +85,7 @@ def restore(
 ) -> int:
     """Sharpen image files, or folders of them, and say what was chosen."""
     from ..files import restore_file
+    from ..files.paths import claim
     from ..io import is_image
 
     kernel, target = list(psf) if len(psf) > 1 else (*psf, "auto")[0], Path(output)
@@ -92,6 +93,7 @@ def restore(
     if len(sources) > 1 or any(p.is_dir() and not is_image(p) for p in (*sources, target)) or into_folder:
         return _batch(sources, target, kernel, suffix, skip_existing, hold, as_json, options)
     if skip_existing and target.exists():
+        claim(target, True, *sources)
         say(f"{target} is there already.")
     else:
         _tell(restore_file(sources[0], target, kernel, progress=True, **options).record(), as_json)

@@ -57,9 +57,7 @@ def compare(
     [('cgls', True), ('tikhonov', True)]
     """
     loaded = psfs.given(psf)
-    scene = scene_of_array(
-        image, loaded[0].kernel.ndim if loaded else 2, len(loaded) or 1, channel_axis, mask
-    )
+    scene = scene_of_array(image, loaded[0].kernel.ndim if loaded else 2, len(loaded) or 1, channel_axis, mask)
     scene = replace(scene, truth=None if truth is None else as_image(truth, "the truth"))
     shared = Options(noise=noise, boundary=boundary, saturation=saturation, rng=rng)
     with threads.limit(workers):
@@ -81,9 +79,7 @@ def on_scene(
     named = [(_rule_name(stop, scene.truth is not None), stop) for stop in _listed(stops)]
     needed = 8 * math.prod(scene.layout.shape) * (len(entries) * (len(named) + 1) + 4)
     if needed > memory():
-        raise DeblurError(
-            f"the results would fill {needed / 2**30:.1f} GiB: compare on a crop, or fewer methods"
-        )
+        raise DeblurError(f"the results would fill {needed / 2**30:.1f} GiB: compare on a crop, or fewer methods")
     # A job of no steps refuses bad input once, rather than in every row, and settles an estimated PSF.
     loaded = psfs.given(psf)
     trial = prepare(scene, psf, loaded, replace(shared, method="gd", parameter=0)).result
@@ -100,9 +96,7 @@ def on_scene(
                 image[region] = block
             result, seconds = replace(job.result, image=image), time.perf_counter() - began
             _ = result.warnings  # the verdict runs the method again, which may also fail
-            return Row(
-                label, rule, result.parameter, seconds, *judge.scores(image), None, result.reason, result
-            )
+            return Row(label, rule, result.parameter, seconds, *judge.scores(image), None, result.reason, result)
         except Exception as error:  # a user's own method may raise anything
             cause = str(error) if isinstance(error, DeblurError) else f"{type(error).__name__}: {error}"
             return Row(label, rule, seconds=time.perf_counter() - began, reason=f"Failed: {cause}")

@@ -34,9 +34,7 @@ class Judge:
         if self.truth is not None:
             if not np.isfinite(self.truth).all():
                 raise DeblurError("the truth has NaN or infinite pixels: give one that is known everywhere")
-            self.peak = amount(
-                (float(np.ptp(self.truth)) or 1.0) if peak is None else peak, "peak", zero=False
-            )
+            self.peak = amount((float(np.ptp(self.truth)) or 1.0) if peak is None else peak, "peak", zero=False)
 
     def scores(self, image: np.ndarray) -> tuple[float | None, float | None, float | None]:
         """The residual, the PSNR and the SSIM, each None if it cannot be had."""
@@ -72,7 +70,5 @@ class Judge:
         if window < 3:
             return None
         last = range(-len(size), 0)
-        planes = (
-            np.moveaxis(array, self.layout.spatial, last).reshape(-1, *size) for array in (image, truth)
-        )
+        planes = (np.moveaxis(array, self.layout.spatial, last).reshape(-1, *size) for array in (image, truth))
         return float(structural_similarity(*planes, win_size=window, data_range=1, channel_axis=0))

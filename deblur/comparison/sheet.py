@@ -15,9 +15,7 @@ from .scores import Judge
 from .table import Row
 
 _PANEL = 2.6  # inches
-_MOST_PIXELS = (
-    512  # on a panel's side. A larger image shows its centre, because shrinking it would hide the blur.
-)
+_MOST_PIXELS = 512  # on a panel's side. A larger image shows its centre, because shrinking it would hide the blur.
 _MARKS = "os^Dv<>p"
 
 
@@ -71,9 +69,7 @@ def _curve(axes: Axes, rows: Sequence[Row], best: Row | None) -> None:
         if row is best:
             axes.plot(*place, "k*", label="best")
         elif row.rule != "oracle":
-            axes.plot(
-                *place, _MARKS[k % len(_MARKS)], fillstyle="none", markersize=9, label=literal(row.rule)
-            )
+            axes.plot(*place, _MARKS[k % len(_MARKS)], fillstyle="none", markersize=9, label=literal(row.rule))
     for values, axis, scale in (
         (longest.x, axes.xaxis, axes.set_xscale),
         (longest.y, axes.yaxis, axes.set_yscale),
@@ -91,9 +87,7 @@ def _view(image: np.ndarray, layout: Layout) -> np.ndarray:
     """The centre of the middle slice, in colour if there is any."""
     index: list[int | slice] = [n // 2 for n in image.shape]
     for axis in layout.spatial[-2:]:
-        index[axis] = slice(
-            max(0, image.shape[axis] - _MOST_PIXELS) // 2, (image.shape[axis] + _MOST_PIXELS) // 2
-        )
+        index[axis] = slice(max(0, image.shape[axis] - _MOST_PIXELS) // 2, (image.shape[axis] + _MOST_PIXELS) // 2)
     if layout.colour is None:
         return np.atleast_2d(image[tuple(index)])
     index.pop(layout.colour)

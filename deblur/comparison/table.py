@@ -62,9 +62,7 @@ class Row:
 class Comparison:
     """What `compare` returns. Print it for the table."""
 
-    _methods: tuple[
-        tuple[tuple[Row, ...], Row | None], ...
-    ]  # each one's rows, and its best point if that is known
+    _methods: tuple[tuple[tuple[Row, ...], Row | None], ...]  # each one's rows, and its best point if that is known
     _judge: Judge
 
     @property
@@ -123,9 +121,7 @@ def _write_csv(rows: list[Row], path: Path) -> None:
 def _shown(value: Any, style: str) -> str:
     if value is None:
         return "-"
-    return ",".join(
-        str(each) if isinstance(each, int) else format(each, style) for each in np.ravel(value).tolist()
-    )
+    return ",".join(str(each) if isinstance(each, int) else format(each, style) for each in np.ravel(value).tolist())
 
 
 def _cell(value: Any) -> Any:

@@ -52,9 +52,7 @@ class Picard:
             trend = np.sqrt(np.add.reduceat(series**2, starts) / counts)
             axes.plot(starts + (counts + 1) / 2, trend, colour, label=label)
         if self.noise:
-            axes.axhline(
-                self.noise, color="k", linestyle="--", linewidth=1, label=f"noise floor, {self.noise:.3g}"
-            )
+            axes.axhline(self.noise, color="k", linestyle="--", linewidth=1, label=f"noise floor, {self.noise:.3g}")
             axes.axvline(max(self.rank, 1), color="k", linestyle=":", linewidth=1, label=f"rank {self.rank}")
         axes.set(xscale="log", yscale="log", xlabel="$i$")
         axes.legend(fontsize="small", loc="lower left")
@@ -72,9 +70,7 @@ class FilterFactors:
         """The factors against the singular values. Call it again with the same axes to add another method."""
         figure, axes = canvas(axes)
         shown = _thinned(self.factors.size)
-        axes.plot(
-            self.singular_values[shown], self.factors[shown], ".", markersize=3, label=literal(label or "")
-        )
+        axes.plot(self.singular_values[shown], self.factors[shown], ".", markersize=3, label=literal(label or ""))
         axes.set(xscale="log", ylim=(-0.2, 1.7), xlabel="singular value", ylabel="filter factor")
         if label:
             axes.legend(fontsize="small", markerscale=3)

@@ -23,9 +23,7 @@ class StopBound(NamedTuple):
         return self.bias + self.noise
 
 
-def expected_error(
-    A: Any, truth: Any, sigma: float, iterations: ArrayLike, step: float | None = None
-) -> np.ndarray:
+def expected_error(A: Any, truth: Any, sigma: float, iterations: ArrayLike, step: float | None = None) -> np.ndarray:
     """The mean of ‖x - truth‖² after each number N of iterations (proposition 3).
 
     It is Σ βᵢ²ᴺ (vᵢ·truth)² + σ² Σ (1 - βᵢᴺ)² / λᵢ, where λᵢ = sᵢ² and βᵢ = 1 - step λᵢ.
@@ -38,9 +36,7 @@ def expected_error(
     if counts.dtype.kind not in "iu" or (counts < 0).any():
         raise DeblurError("the iterations must be whole numbers of 0 or more")
     if step * eigenvalues[0] > 2:
-        raise DeblurError(
-            f"gradient descent diverges at step {step:g}: give one under {2 / eigenvalues[0]:g}"
-        )
+        raise DeblurError(f"gradient descent diverges at step {step:g}: give one under {2 / eigenvalues[0]:g}")
 
     def at(count: int) -> float:
         left = (1 - step * eigenvalues) ** count
@@ -62,9 +58,7 @@ def stop_bound(A: Any, truth: Any, sigma: float, delta: float, step: float | Non
     gap, sigma, held = 1 - delta, amount(sigma, "sigma"), np.cumsum(eigenvalues * energies)
     cut = eigenvalues[np.argmax(held[-1] - held <= gap / 4 * held)]
     bias = math.sqrt(unseen + (4 * gap) ** (2 * eigenvalues / eigenvalues[0]) @ energies)
-    noise = sigma * math.sqrt(
-        np.minimum(1 / eigenvalues, math.log(gap / 4) ** 2 * eigenvalues / cut**2).sum()
-    )
+    noise = sigma * math.sqrt(np.minimum(1 / eigenvalues, math.log(gap / 4) ** 2 * eigenvalues / cut**2).sum())
     rows, columns = np.shape(A)
     most = gap / 8 * math.sqrt(held[-1] / (rows + 1))
     premises = {

@@ -36,9 +36,11 @@ class Batch:
             raise unknown("format", suffix, sorted(SUFFIXES))
         if folder.exists() and not folder.is_dir():
             raise DeblurError(f"{folder} is a file, and several inputs need a folder: give a folder as the output")
+        if not folder.exists() and folder.suffix.lower() in SUFFIXES:
+            raise DeblurError(f"{folder} is named like one image, and this is a batch: give a folder as the output")
         files = list(dict.fromkeys(file for source in sources for file in _images(source)))
         taken: dict[str, Path] = {}
-        pairs = [(file, folder / (file.stem + (suffix or file.suffix))) for file in files]
+        pairs = [(file, folder / (file.stem + (suffix or file.suffix or ".png"))) for file in files]
         inputs = {file.resolve() for file in files}
         for source, target in pairs:
             if target.resolve() in inputs:
@@ -113,7 +115,7 @@ def _request(options: dict[str, Any]) -> Options:
 def _images(source: Path) -> list[Path]:
     if not source.is_dir() or is_image(source):
         return [source]
-    found = sorted(p for p in source.iterdir() if p.suffix.lower() in SUFFIXES and not p.name.startswith("."))
+    found = sorted(p for p in source.iterdir() if (p.suffix.lower() in SUFFIXES or is_image(p)) and p.name[0] != ".")
     if not found:
         raise DeblurError(f"there are no images in {source}: name a folder with files such as .png, .tif or .jpg")
     return found

@@ -82,11 +82,21 @@ class Store:
         if self.dtype != own or metadata.get("bits", 8) < 8:
             metadata.pop("bits", None)
         self.like = Picture(np.broadcast_to(np.zeros((), self.dtype), source.pixels.shape), source.axes, metadata)
-        # A picture keeps its look in another type, and a measurement its values, unless only 8 bits are left.
-        self.is_picture = bool(light.curve) or "S" in source.axes
-        rescaled = self.is_picture or (self.dtype == "u1" and source.white is not None)
-        self.factor = (self.like.white or 1) / light.white if rescaled else 1.0
+        self.is_picture, self.converts = bool(light.curve) or "S" in source.axes, self.dtype != own
+        self.factor = self._factor() if self.converts or source.pixels.dtype == bool else 1.0
         self.below = self.above = self.count = 0
+
+    def _factor(self) -> float:
+        """A picture keeps its look in another type, and a measurement its values, as long as the type can show them."""
+        pixels, white = self.light.picture.pixels, self.like.white
+        if self.light.picture.white is not None:
+            rescaled = pixels.dtype.itemsize <= 2 and (self.is_picture or self.dtype == "u1")
+            return (white or 1) / self.light.white if rescaled else 1.0
+        if white is None:
+            return 1.0
+        y = self.like.axes.index("Y")
+        bands = (pixels[(slice(None),) * y + (slice(top, top + 256),)] for top in range(0, pixels.shape[y], 256))
+        return 1.0 if any(np.any((band > 2) & np.isfinite(band)) for band in bands) else white  # floats of 0 to 1
 
     def put(self, sink: Any, region: Box, light: np.ndarray) -> None:
         source = self.light.picture
@@ -97,16 +107,17 @@ class Store:
 
     def _cast(self, values: np.ndarray, count: bool) -> np.ndarray:
         values = values * self.factor if self.factor != 1 else values
-        if (high := self.like.white) is None:
-            return values.astype(self.dtype)
-        low = np.iinfo(self.dtype).min
-        values = np.rint(np.nan_to_num(values), dtype="f4" if self.dtype.itemsize < 4 else "f8")
+        if self.like.white is None:
+            high = float(np.finfo(self.dtype.name).max)
+            low, values = -high, values.astype(np.result_type(values, self.dtype))
+        else:
+            low, high = np.iinfo(self.dtype).min, np.nextafter(self.like.white + 0.5, 0)  # 2⁶³ - 1 is no float
+            values = np.rint(np.nan_to_num(values), dtype="f4" if self.dtype.itemsize < 4 else "f8")
         if count:
             self.below += int(np.count_nonzero(values < low))
             self.above += int(np.count_nonzero(values > high))
             self.count += values.size
-        top = high if self.dtype.itemsize < 8 else np.nextafter(float(high), 0)  # a float rounds 2⁶³ - 1 up
-        return values.clip(low, top).astype(self.dtype)
+        return values.clip(low, high).astype(self.dtype)
 
     @property
     def clipped(self) -> float:
@@ -116,6 +127,8 @@ class Store:
     @property
     def warnings(self) -> tuple[str, ...]:
         """Clipping is what white and black mean in a picture, but it falsifies a measurement."""
+        if self.converts and self.clipped > 0.25:
+            return (f"{self.clipped:.0%} of the values do not fit {self.dtype} and were clipped: leave --dtype out.",)
         if self.is_picture or self.dtype == "u1" or not self.above:
             return ()
         return (

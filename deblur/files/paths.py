@@ -14,11 +14,11 @@ PathLike = str | os.PathLike[str]
 def claim(target: PathLike, overwrite: bool, *inputs: object) -> Path:
     """`target`, if writing it loses nothing: it is no input, and is new or may be replaced."""
     path = Path(target)
-    if not os.path.lexists(path):
-        return path
-    if any(same(path, source) for source in inputs):
-        raise DeblurError(f"{path} is an input, and inputs are never changed: choose another name for the output")
-    if not overwrite:
+    if any(overlaps(path, source) for source in inputs):
+        raise DeblurError(
+            f"{path} is an input, or holds or lies in one, which is never changed: choose another output"
+        )
+    if os.path.lexists(path) and not overwrite:
         raise DeblurError(f"{path} exists already: choose another name, or give --overwrite to replace it")
     return path
 
@@ -32,8 +32,12 @@ def reserved(target: PathLike, suffixes: tuple[str, ...], overwrite: bool, *inpu
         yield temporary
 
 
-def same(path: Path, other: object) -> bool:
-    """Whether `other` is, or lists, a name of the file at `path`."""
+def overlaps(path: Path, other: object) -> bool:
+    """Whether writing `path` would change what `other` names or lists. A Zarr image is a folder, which may nest."""
     if isinstance(other, list | tuple):
-        return any(same(path, each) for each in other)
-    return isinstance(other, str | os.PathLike) and all(map(os.path.exists, (path, other))) and path.samefile(other)
+        return any(overlaps(path, each) for each in other)
+    if not isinstance(other, str | os.PathLike) or not os.path.exists(other):  # noqa: PTH110 - a spec may be no valid name
+        return False
+    target, source = Path(os.path.realpath(path)), Path(os.path.realpath(other))
+    nested = target in source.parents or source in target.parents
+    return nested or (os.path.exists(path) and path.samefile(other))  # noqa: PTH110

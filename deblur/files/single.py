@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -103,9 +104,11 @@ def scene_of(light: Light, loaded: list[Loaded], mask: Any = None, truth: Any = 
     layout = Layout.of_file(light.shape, light.picture.axes, ndim, len(loaded))
     if isinstance(mask, str | Path):
         with open_image(mask) as picture:
-            colours = Light(picture, None)
             mask = np.asarray(picture.pixels)
-            mask = mask[..., : colours.shape[-1]].any(-1) if "S" in picture.axes else mask
+        if picture.has_alpha and not mask[..., -1].all():  # painted on a transparent layer
+            mask = mask[..., -1]
+        elif "S" in picture.axes:
+            mask = mask[..., : picture.samples - picture.has_alpha].any(-1)
     if isinstance(truth, str | Path):
         with open_image(truth) as picture:
             rescale = light.white / float(picture.white or 1) if light.curve or "S" in picture.axes else 1.0
@@ -117,9 +120,9 @@ def scene_of(light: Light, loaded: list[Loaded], mask: Any = None, truth: Any = 
 def in_light(options: Options, light: Light) -> Options:
     """The options, with a saturation level that was given as a stored value turned into light."""
     level = options.saturation
-    if not isinstance(level, int | float) or not 0 < level < math.inf:
+    if not isinstance(level, Real) or not 0 < float(level) < math.inf:
         return options
-    return replace(options, saturation=float(light.decode(np.array(level))))
+    return replace(options, saturation=float(light.decode(np.array(float(level)))))
 
 
 @contextmanager

@@ -54,9 +54,7 @@ def write_image(path: str | os.PathLike[str], picture: Picture | np.ndarray) -> 
 
 
 @contextmanager
-def create_image(
-    path: str | os.PathLike[str], like: Picture, shape: Sequence[int], dtype: DTypeLike
-) -> Iterator[Sink]:
+def create_image(path: str | os.PathLike[str], like: Picture, shape: Sequence[int], dtype: DTypeLike) -> Iterator[Sink]:
     """Give a sink that takes the pixels of a new file as `sink[region] = block`, in any order.
 
     Axes and metadata are those of `like`. All that can be refused is refused on entry, and the file

@@ -49,9 +49,7 @@ def _other_sign(dtype: np.dtype) -> np.dtype:
 
 
 def _flip_top_bit(values: np.ndarray) -> np.ndarray:
-    return (values.view(f"u{values.itemsize}") ^ (1 << 8 * values.itemsize - 1)).view(
-        _other_sign(values.dtype)
-    )
+    return (values.view(f"u{values.itemsize}") ^ (1 << 8 * values.itemsize - 1)).view(_other_sign(values.dtype))
 
 
 def _physical(stored: np.ndarray, scale: float, zero: float, blank: int | None) -> np.ndarray:
@@ -92,9 +90,7 @@ def read(path: Path) -> Picture:
     axes = str(header.get("AXES", ""))
     if len(axes) != pixels.ndim or not re.fullmatch("[TZCQ]*YX", axes):
         axes = "YX".rjust(pixels.ndim, "Q")
-    sizes = {
-        a: micrometres(header.get(f"CDELT{n}"), header.get(f"CUNIT{n}")) for n, a in enumerate(axes[::-1], 1)
-    }
+    sizes = {a: micrometres(header.get(f"CDELT{n}"), header.get(f"CUNIT{n}")) for n, a in enumerate(axes[::-1], 1)}
     metadata = present(
         fits_header=text,
         fits_before=place["hdrLoc"] and RawArray(path, 0, [place["hdrLoc"]], "u1"),

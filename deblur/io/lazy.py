@@ -85,9 +85,7 @@ def overlaps(span: slice, step: int) -> list[tuple[int, slice, slice]]:
     shared = []
     for i in range(span.start // step, -(-span.stop // step)):
         start, stop = max(span.start, i * step), min(span.stop, (i + 1) * step)
-        shared.append(
-            (i, slice(start - span.start, stop - span.start), slice(start - i * step, stop - i * step))
-        )
+        shared.append((i, slice(start - span.start, stop - span.start), slice(start - i * step, stop - i * step)))
     return shared
 
 

@@ -8,21 +8,21 @@ from numpy.lib import format as npy
 
 from ..errors import DeblurError
 from .lazy import RawArray, Sink, check_space, rearranged
-from .picture import Picture
+from .picture import Picture, bands
 
 
 def read(path: Path) -> Picture:
     with path.open("rb") as file:
-        read_header = (
-            npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        )
+        read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
         shape, fortran_order, dtype = read_header(file)
         offset = file.tell()
     if dtype.hasobject:
         raise DeblurError("it holds Python objects, which are never unpickled; save an array of numbers")
     if fortran_order:
-        return Picture(rearranged(RawArray(path, offset, shape[::-1], dtype), range(len(shape))[::-1]))
-    return Picture(RawArray(path, offset, shape, dtype))
+        return Picture(
+            rearranged(RawArray(path, offset, shape[::-1], dtype), range(len(shape))[::-1]), "", bands(shape, dtype)
+        )
+    return Picture(RawArray(path, offset, shape, dtype), "", bands(shape, dtype))
 
 
 @contextmanager

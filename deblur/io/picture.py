@@ -81,6 +81,11 @@ def guess_axes(shape: tuple[int, ...]) -> str:
     return "YX".rjust(len(shape), "Q")
 
 
+def bands(shape: tuple[int, ...], dtype: np.dtype) -> dict[str, Any]:
+    """Metadata for an array that says nothing of itself: its last band is data, unless it looks like 8-bit RGBA."""
+    return {"alpha": False} if shape[-1:] == (2,) or (shape[-1:] == (4,) and dtype != np.uint8) else {}
+
+
 def present(**values: Any) -> dict[str, Any]:
     """The entries that hold something, so that metadata and options list only what a file has."""
     return {key: value for key, value in values.items() if isinstance(value, np.ndarray) or value}

@@ -42,9 +42,7 @@ def _split(lines: dict[int, str], separator: str) -> Rows:
     rows = {}
     for n, line in lines.items():
         line = " ".join(line.split()) if separator == " " else line
-        cells = [
-            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        ]
+        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -105,8 +103,7 @@ def _body(rows: Rows) -> Rows:
 
 def _numbers_or_labels(place: str, kind: str) -> DeblurError:
     return DeblurError(
-        f"{place} counts up like {kind} numbers; "
-        "remove it or, if it is data, write its first value as 0.0 or 1.0"
+        f"{place} counts up like {kind} numbers; remove it or, if it is data, write its first value as 0.0 or 1.0"
     )
 
 

@@ -57,9 +57,7 @@ def _open(path: Path) -> tifffile.TiffFile:
 
 def _check_kind(page: Any) -> None:
     mosaics = PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW
-    if _DNG_VERSION in page.tags or any(
-        p.keyframe.photometric in mosaics for p in (page, *(page.pages or ()))
-    ):
+    if _DNG_VERSION in page.tags or any(p.keyframe.photometric in mosaics for p in (page, *(page.pages or ()))):
         raise camera_raw()
     decoded_as_rgb = page.photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEG
     if page.photometric not in (0, 1, 2, 3, 5) and not decoded_as_rgb:
@@ -69,9 +67,7 @@ def _check_kind(page: Any) -> None:
         name = getattr(page.compression, "name", page.compression)
         raise DeblurError(f"its compression, {name}, is not supported; save it with LZW, ZIP or none")
     if page.dtype is None or not isinstance(page.bitspersample, int):
-        raise DeblurError(
-            f"its {page.bitspersample}-bit samples are not supported; save it as 8, 16 or 32 bits"
-        )
+        raise DeblurError(f"its {page.bitspersample}-bit samples are not supported; save it as 8, 16 or 32 bits")
 
 
 def _image_series(tiff: tifffile.TiffFile) -> list[Any]:

@@ -43,9 +43,7 @@ def _directories(plan: Picture, offset: int) -> bytes:
 
 
 def _links(directories: bytes) -> dict[int, bytes]:
-    entries = (
-        directories[2 + 12 * i : 14 + 12 * i] for i in range(int.from_bytes(directories[:2], "little"))
-    )
+    entries = (directories[2 + 12 * i : 14 + 12 * i] for i in range(int.from_bytes(directories[:2], "little")))
     return {struct.unpack_from("<H", entry)[0]: entry for entry in entries}
 
 

@@ -27,9 +27,7 @@ def read(tiff: tifffile.TiffFile, page: Any) -> dict[str, Any]:
         icc=page.iccprofile,
         xmp=xmp.encode() if isinstance(xmp, str) else xmp if isinstance(xmp, bytes) else None,
         exif=tiff_exif.read(tiff, page),
-        tiff_tags=[
-            (t.code, int(t.dtype), t.count, t.value) for t in page.tags if t.code in tiff_exif.TEXT + _GEO
-        ],
+        tiff_tags=[(t.code, int(t.dtype), t.count, t.value) for t in page.tags if t.code in tiff_exif.TEXT + _GEO],
     )
     if "exif" in metadata and "icc" not in metadata:
         metadata |= tags.exif_encoding(metadata["exif"], page.bitspersample)
@@ -88,8 +86,7 @@ def _from_ome(xml: str) -> dict[str, Any]:
         tiff_flavour="ome",
         spacing=present(**sizes),
         channels=names if any(names) else None,
-        interval=float(pixels.get("TimeIncrement", 0))
-        * _SECONDS.get(pixels.get("TimeIncrementUnit", "s"), 0),
+        interval=float(pixels.get("TimeIncrement", 0)) * _SECONDS.get(pixels.get("TimeIncrementUnit", "s"), 0),
         ome=present(
             Name=image.get("Name"),
             AcquisitionDate=image.findtext("{*}AcquisitionDate"),
@@ -146,9 +143,7 @@ def options(plan: Picture, flavour: str, with_exif: bool) -> dict[str, Any]:
         return result | {"metadata": _to_imagej(plan)}
     if flavour == "ome":
         return result | {"metadata": _to_ome(plan)}
-    ours = present(
-        spacing_um=spacing, channel_names=metadata.get("channels"), interval_s=metadata.get("interval")
-    )
+    ours = present(spacing_um=spacing, channel_names=metadata.get("channels"), interval_s=metadata.get("interval"))
     if "tiff_description" in metadata and plan.axes in ("YX", "YXS", "QYX", "QYXS") and not ours:
         return result | {"metadata": None, "description": metadata["tiff_description"].encode()}
     return result | {"metadata": {"axes": plan.axes} | ours}
@@ -180,9 +175,7 @@ def _to_ome(plan: Picture) -> dict[str, Any]:
     channels = metadata.get("ome_channels") or [{} for _ in names]
     count = plan.pixels.shape[plan.axes.index("C")] if "C" in plan.axes else 1
     channels = [c | ({"Name": names[i]} if names else {}) for i, c in enumerate(channels[:count])]
-    described = present(
-        Channel=channels if len(channels) == count else None, TimeIncrement=metadata.get("interval")
-    )
+    described = present(Channel=channels if len(channels) == count else None, TimeIncrement=metadata.get("interval"))
     return {"axes": plan.axes} | metadata.get("ome", {}) | sizes | described
 
 

@@ -14,7 +14,7 @@ from ..errors import DeblurError
 from . import limits
 from .faults import optional
 from .lazy import LazyArray, Region, Sink, extent, overlaps, rearranged
-from .picture import Picture, guess_axes, micrometres, present
+from .picture import Picture, bands, guess_axes, micrometres, present
 
 _CHUNK = 512
 # Metadata that travels in the attribute "deblur": as JSON, and as base 64.
@@ -48,9 +48,7 @@ class _ChunkWriter(_Chunks):
         block = np.broadcast_to(block, extent(region))
         for chunk in itertools.product(*map(overlaps, region, self.array.chunks)):
             part = tuple(shared for _, shared, _ in chunk)
-            place = tuple(
-                slice(r.start + p.start, r.start + p.stop) for r, p in zip(region, part, strict=True)
-            )
+            place = tuple(slice(r.start + p.start, r.start + p.stop) for r, p in zip(region, part, strict=True))
             self.writer.submit(self.array.__setitem__, place, block[part]).result()
 
 
@@ -79,7 +77,7 @@ def read(path: Path) -> Picture:
     pixels: Any = _Chunks(path, array)
     axes = "".join(_letter(str(name)) for name in names)
     if len(axes) != array.ndim or axes.count("Y") != 1 or axes.count("X") != 1:
-        axes = guess_axes(array.shape)
+        axes, metadata = guess_axes(array.shape), bands(array.shape, array.dtype) | metadata
     order = sorted(range(len(axes)), key=lambda axis: "YXS".find(axes[axis]))
     if order != sorted(order):
         pixels, axes = rearranged(pixels, order), "".join(axes[axis] for axis in order)
@@ -92,9 +90,7 @@ def _letter(name: str) -> str:
 
 
 def _spacing(scales: dict[str, Any]) -> dict[str, float]:
-    steps = scales["datasets"][0].get("coordinateTransformations", []) + scales.get(
-        "coordinateTransformations", []
-    )
+    steps = scales["datasets"][0].get("coordinateTransformations", []) + scales.get("coordinateTransformations", [])
     factors = [step["scale"] for step in steps if "scale" in step]
     if not factors:
         return {}

@@ -60,16 +60,15 @@ def count_ratio(out: np.ndarray, counts: np.ndarray, predicted: np.ndarray, shif
 
 
 @compiled
-def count_update(x: np.ndarray, back: np.ndarray, reciprocal: np.ndarray, sky: float, tiny: float) -> None:
-    """Richardson-Lucy's multiplicative step on the light above `sky`. `tiny` lets a dark pixel recover."""
+def count_update(x: np.ndarray, back: np.ndarray, reciprocal: np.ndarray, tiny: float) -> None:
+    """Richardson-Lucy's multiplicative step. The floor lets a dark pixel recover, and keeps denormals out."""
     for i in range(x.size):
         if reciprocal[i] > 0:
-            x[i] = sky + max((x[i] - sky) * back[i] * reciprocal[i], tiny)
+            x[i] = max(x[i] * back[i] * reciprocal[i], tiny)
 
 
 @compiled
-def count_extrapolate(x: np.ndarray, previous: np.ndarray, sky: float, momentum: float) -> None:
-    """Carry on in the direction of the last step, but never more than half the way down to `sky`."""
+def count_extrapolate(x: np.ndarray, previous: np.ndarray, momentum: float) -> None:
+    """Carry on in the direction of the last step, but never more than half the way down to zero."""
     for i in range(x.size):
-        ahead = max(x[i] + momentum * (x[i] - previous[i]), (x[i] + sky) / np.float32(2))
-        previous[i], x[i] = x[i], ahead
+        previous[i], x[i] = x[i], max(x[i] + momentum * (x[i] - previous[i]), x[i] / np.float32(2))

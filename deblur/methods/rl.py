@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.ndimage import minimum_filter, uniform_filter
 
 from ..errors import DeblurError
 from ..kernels import vectors
@@ -36,17 +37,33 @@ def _iterate(problem: Problem, accelerated: bool) -> Iterator[Point]:
     if seen.min() < -0.05 * seen.max():
         raise DeblurError("Richardson-Lucy needs a PSF or matrix without negative parts: clip them, or use 'tv'")
     reciprocal = np.divide(1, seen, out=np.zeros_like(seen), where=seen > 1e-3 * seen.max())
-    sky = real(traits.sky)
-    shift, tiny = real(max(0, -1.5 * traits.floor)), real(1e-9 * traits.scale + 3e-7 * abs(sky))
+    shift, tiny = real(max(0, -1.5 * traits.floor)), real(1e-9 * traits.scale)
     counts = np.maximum(problem.observed + shift, 0) * ratio
-    x = np.full_like(seen, sky + traits.scale / problem.operator.norm)
-    predicted = np.empty_like(ratio)
-    previous = x.copy() if accelerated else x
+    light, predicted = np.full_like(seen, traits.scale / operator.norm), np.empty_like(ratio)
+    previous = light.copy() if accelerated else light
+    if traits.sky:
+        sky = _sky(problem)
+        glow, x = operator.forward(sky), np.empty_like(light)
     for k in itertools.count():
-        yield Point(k, x, operator.forward(x, predicted))
+        operator.forward(light, predicted)
+        if traits.sky:
+            yield Point(k, np.add(light, sky, out=x), np.add(predicted, glow, out=predicted))
+        else:
+            yield Point(k, light, predicted)
         vectors.run(vectors.count_ratio, ratio, counts, predicted, shift, tiny)
         if problem.saturated is not None:
             np.maximum(ratio, 1, out=ratio, where=problem.saturated)
-        vectors.run(vectors.count_update, x, operator.adjoint(ratio, seen), reciprocal, sky, tiny)
+        vectors.run(vectors.count_update, light, operator.adjoint(ratio, seen), reciprocal, tiny)
         if accelerated:
-            vectors.run(vectors.count_extrapolate, x, previous, sky, real(max(k - 2, 0) / (k + 5)))
+            vectors.run(vectors.count_extrapolate, light, previous, real(max(k - 2, 0) / (k + 5)))
+
+
+def _sky(problem: Problem) -> np.ndarray:
+    """The level under the light: the image's sky, and well below it wherever the data are darker than that."""
+    traits, axes = problem.traits, range(1, problem.observed.ndim)
+    darkest = minimum_filter(uniform_filter(problem.observed, 5, axes=axes), 5, axes=axes)
+    level = np.clip(traits.sky + 1.5 * (darkest - traits.sky), min(0, traits.floor), traits.sky)
+    extra = np.subtract(problem.operator.shape, level.shape[1:])
+    if extra.min() < 0:  # the data are a full convolution, so their rim is dark by right
+        return np.zeros((len(level), *problem.operator.shape), level.dtype)
+    return np.pad(level, [(0, 0), *((n // 2, n - n // 2) for n in extra)], "edge")

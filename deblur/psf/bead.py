@@ -63,15 +63,11 @@ def _frame(source: ArrayLike | str | os.PathLike[str]) -> tuple[np.ndarray, np.n
     if isinstance(source, str | os.PathLike):
         recording = files.read(Path(source))
         if len(recording.channels) > 1 and not recording.colour:
-            raise DeblurError(
-                f"{source} has {len(recording.channels)} channels: make a PSF from each on its own"
-            )
+            raise DeblurError(f"{source} has {len(recording.channels)} channels: make a PSF from each on its own")
         source, clipped = np.sum(recording.channels, axis=0), recording.clipped
     frame = real_array(source).squeeze()
     if frame.ndim not in (2, 3) or min(frame.shape[-2:]) < 5:
-        raise DeblurError(
-            f"a PSF needs a 2-D or 3-D bead image at least 5 pixels wide, not shape {frame.shape}"
-        )
+        raise DeblurError(f"a PSF needs a 2-D or 3-D bead image at least 5 pixels wide, not shape {frame.shape}")
     if not np.isfinite(frame).any():
         raise DeblurError("the bead image has no finite value to make a PSF from: check the recording")
     return frame, None if clipped is None else clipped.squeeze()

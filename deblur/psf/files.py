@@ -51,6 +51,4 @@ def _coloured(channels: np.ndarray) -> bool:
     if not totals.min() > 0.02 * abs(totals).max():
         return False
     mean = channels.sum(0) / totals.sum()
-    return any(
-        abs(channel / total - mean).sum() > 0.03 for channel, total in zip(channels, totals, strict=True)
-    )
+    return any(abs(channel / total - mean).sum() > 0.03 for channel, total in zip(channels, totals, strict=True))

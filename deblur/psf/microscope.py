@@ -74,9 +74,7 @@ class _Lens:
                 f"the PSF's numerical aperture ({na:g}) must be below the refractive index ({index:g}): "
                 "air is 1, water 1.33 and oil 1.515"
             )
-        return cls(
-            math.asin(na / index), number(wavelength, "wavelength in nanometres", 100, 20_000) / 1e3 / index
-        )
+        return cls(math.asin(na / index), number(wavelength, "wavelength in nanometres", 100, 20_000) / 1e3 / index)
 
     @property
     def lateral(self) -> float:
@@ -99,12 +97,7 @@ class _Lens:
         turns = abs(heights).max() / self.axial + radii.max() / self.lateral
         nodes, weights = special.roots_legendre(32 + int(3 * turns))
         theta, k = (nodes + 1) * self.aperture / 2, 2 * np.pi / self.wavelength
-        waves = (
-            weights
-            * np.sqrt(np.cos(theta))
-            * np.sin(theta)
-            * np.exp(1j * k * np.outer(heights, np.cos(theta)))
-        )
+        waves = weights * np.sqrt(np.cos(theta)) * np.sin(theta) * np.exp(1j * k * np.outer(heights, np.cos(theta)))
         return abs(waves @ special.j0(k * np.outer(np.sin(theta), radii))) ** 2
 
 

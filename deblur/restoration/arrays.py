@@ -55,7 +55,7 @@ def restore(
     request = Options.of(method=method, stop=stop, parameter=parameter, step=step, **choices, **options)
     if not is_dask(scene.pixels):
         require_memory(
-            scene.pixels.size * max(4, scene.pixels.itemsize),
+            scene.pixels.size * np.result_type(scene.pixels.dtype, "f4").itemsize,
             "use restore_file or a Dask array, which work in pieces",
         )
     with threads.limit(workers), bar(progress) as advance:

@@ -15,11 +15,8 @@ from ..psf.geometry import spread
 from .plan import Plan
 from .survey import Survey
 
-_GENTLE = {
-    "tv": 4.0,
-    "learned": 2.0,
-    "tikhonov": 4.0,
-}  # by how much to hold back; other methods go half as far
+# By how much to hold back when the PSF is in doubt. Other methods go half as far.
+_GENTLE = {"tv": 4.0, "learned": 2.0, "tikhonov": 4.0}
 
 
 def suited(surveys: list[Survey]) -> tuple[str, str]:
@@ -54,8 +51,10 @@ class Decision:
 
     @classmethod
     def make(cls, survey: Survey, recipe: Recipe, gently: bool) -> "Decision":
+        degree = recipe.method.degree
         if recipe.parameter is not None:
-            return cls(survey, recipe, Choice(recipe.parameter / survey.model.unit**recipe.method.degree, "as given"))
+            value = recipe.parameter / survey.model.unit**degree if degree else recipe.parameter
+            return cls(survey, recipe, Choice(value, "as given"))
         problem = survey.model.pose(survey.planes, survey.truth)
         if recipe.method.name == "learned" and recipe.stop == "auto":
             choice, history = _strength(problem, recipe)
@@ -65,7 +64,7 @@ class Decision:
         if gently:
             factor = _GENTLE.get(recipe.method.name)
             value = choice.parameter * factor if factor else -(-choice.parameter // 2)
-            choice = Choice(value, f"a step back from {choice.reason}, as the PSF is in doubt", choice.at_edge)
+            choice = Choice(value, "which is gentler than the rule's choice, as the PSF is in doubt", choice.at_edge)
         return cls(survey, recipe, choice, history)
 
     @property
@@ -99,11 +98,12 @@ class Decision:
     def history(self) -> History:
         """The walk on the crops, in the image's units."""
         columns = self.walked or replace(self.recipe, parameter=self.choice.parameter).walk(self.problem)[1].history
-        degrees = {"parameter": self.recipe.method.degree, "gcv": 2, "whiteness": 0, "freedom": 0}
-        unit = self.survey.model.unit
-        return (
-            columns if unit == 1 else {name: values * unit ** degrees.get(name, 1) for name, values in columns.items()}
+        degrees, unit = (
+            {"parameter": self.recipe.method.degree, "gcv": 2, "whiteness": 0, "freedom": 0},
+            self.survey.model.unit,
         )
+        with np.errstate(over="ignore"):
+            return columns if unit == 1 else {k: v * np.float64(unit) ** degrees.get(k, 1) for k, v in columns.items()}
 
 
 def _strength(problem: Problem, recipe: Recipe) -> tuple[Choice, History]:
@@ -123,4 +123,7 @@ def _strength(problem: Problem, recipe: Recipe) -> tuple[Choice, History]:
     red = min(redness(residual), 4)  # as much as JPEG and real lenses show
     strength = max(float(noise * red**0.7), 1e-5 * problem.traits.scale)
     history["parameter"] = strength * (history["parameter"] / choice.parameter) ** (1 / 1.6)
-    return Choice(strength, f"from the noise that total variation leaves {choice.reason}", choice.at_edge), history
+    kind = "correlated " * (red > 1.12)
+    return Choice(
+        strength, f"to match the {kind}noise that the best fit of total variation leaves", choice.at_edge
+    ), history

@@ -54,8 +54,10 @@ class Options:
         if self.automatic and self.parameter is not None:
             raise DeblurError("a parameter means something different to each method: name the method too")
         growth(self.boundary)
-        as_noise(self.noise or 0)
-        if self.saturation not in (None, math.inf):
+        as_noise(0 if self.noise is None else self.noise)
+        if self.automatic and (stray := [name for name, value in self.extra.items() if value is not None]):
+            raise DeblurError(f"there is no option {stray[0]!r}: check its spelling, or name the method that takes it")
+        if self.saturation is not None and not np.array_equal(self.saturation, math.inf):
             amount(self.saturation, "the saturation level", zero=False)
         return self.recipes("tv" if self.automatic else self.method, channels, has_truth)
 
@@ -97,7 +99,12 @@ class Job:
     def run(self) -> Iterator[tuple[Box, np.ndarray]]:
         """Restore the pieces on this machine's threads, and yield each with its place in the result."""
         layout, decision = self.scene.layout, self.result._decision
-        if len(self.pieces) == 1 and decision and decision.survey.planes.shape[1:] == layout.size:
+        if (
+            len(self.pieces) == 1
+            and decision
+            and decision.survey.planes.shape[1:] == layout.size
+            and not decision.survey.hot
+        ):
             # The survey was the whole image, so one solve serves both the result and its verdict.
             planes = decision.survey.model.image(decision.problem, decision.point.x, self.dtype)
             return iter([(self.pieces[0].write, layout.block(planes))])
@@ -111,7 +118,9 @@ def prepare(scene: Scene, psf: Any, loaded: list[Loaded], options: Options) -> J
     """Check the request, then settle each channel's PSF, method and parameter."""
     layout, has_truth = scene.layout, scene.truth is not None
     if len(loaded) not in (0, 1, layout.channels):
-        raise DeblurError(f"there are {len(loaded)} PSFs for {layout.channels} channels: give one, or one each")
+        raise DeblurError(
+            f"there are {len(loaded)} PSFs for {layout.channels} channels: give one, or name the channel_axis"
+        )
     recipes = options.check(layout.channels, has_truth)
     noise = None if options.noise is None else as_noise(options.noise)
     shape, estimate = result_shape(layout, loaded, options.boundary), None
@@ -137,7 +146,7 @@ def prepare(scene: Scene, psf: Any, loaded: list[Loaded], options: Options) -> J
     decisions = [] if sharp else [Decision.make(*pair, gently) for pair in zip(surveys, recipes, strict=True)]
     plans = [decision.plan for decision in decisions] or [Plan(surveys[0].model, None, 0)]
 
-    dtype = np.result_type(scene.pixels.dtype if scene.pixels.dtype.kind == "f" else "f4", "f4")
+    dtype = np.result_type(scene.pixels.dtype, "f4")
     pieces = [
         Piece(
             plan,

@@ -1,13 +1,14 @@
 """Everything that is settled for a channel, and the one function that restores a piece of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt, maximum_filter, minimum_filter
 
+from ..noise import Noise
 from ..operators import Convolution
 from ..path import Method
 from ..problem import Problem, Traits
+from .damage import filled, with_rim, without_dark_rings
 
 
 @dataclass(frozen=True)
@@ -17,35 +18,37 @@ class Model:
     psf: np.ndarray
     boundary: str
     unit: float  # a power of two, so that dividing by it loses nothing
+    pedestal: float  # taken off first, where it would use up float32's digits
     saturation: float | None
     traits: Traits
 
     def pose(self, planes: np.ndarray, truth: np.ndarray | None = None) -> Problem:
-        observed = scaled(planes, self.unit)
+        observed = scaled(planes, self.unit, self.pedestal)
         missing, saturated = ~np.isfinite(observed), None
         if self.saturation is not None:
-            saturated = _with_rim((planes >= self.saturation) & ~missing) & ~missing
+            saturated = with_rim((planes >= self.saturation) & ~missing) & ~missing
         if missing.any():
-            observed = np.stack([_filled(*pair, self.traits.floor) for pair in zip(observed, missing, strict=True)])
+            observed = np.stack([filled(*pair, self.traits.floor) for pair in zip(observed, missing, strict=True)])
         return Problem(
             Convolution.explaining(observed.shape[1:], self.psf, self.boundary),
             observed,
             self.traits,
             missing if missing.any() else None,
             saturated if saturated is not None and saturated.any() else None,
-            None if truth is None else scaled(truth, self.unit),
+            None if truth is None else scaled(truth, self.unit, self.pedestal),
             from_zero=self.boundary == "full",
         )
 
+    @property
+    def noise(self) -> Noise:
+        """In the image's own units."""
+        noise = self.traits.noise * self.unit
+        return replace(noise, offset=noise.offset + self.pedestal) if noise.gain else noise
+
     def image(self, problem: Problem, x: np.ndarray, dtype: np.dtype) -> np.ndarray:
         """The way back: an estimate as planes in the image's units."""
-        shown = problem.shown(x)
-        if problem.saturated is not None and shown.shape == problem.observed.shape:
-            # How bright a blown highlight was is a guess, and a low one is made up for by a dark ring around it.
-            reach = (1, *(k + k // 2 for k in self.psf.shape))
-            darkest = minimum_filter(problem.observed, reach)
-            shown = np.where(maximum_filter(problem.saturated, reach), np.maximum(shown, darkest), shown)
-        return np.multiply(shown, self.unit, dtype=dtype)
+        planes = np.multiply(without_dark_rings(problem.shown(x), problem), self.unit, dtype=dtype)
+        return planes + self.pedestal if self.pedestal else planes
 
 
 @dataclass(frozen=True)
@@ -63,21 +66,8 @@ class Plan:
         return self.model.image(problem, self.method.reach(problem, self.parameter).x, dtype)
 
 
-def scaled(values: np.ndarray, unit: float) -> np.ndarray:
-    """A float32 copy in multiples of `unit`. The division comes first, so that no magnitude overflows."""
-    return np.array(values if unit == 1 else values / np.float64(unit), np.float32, order="C")
-
-
-def _with_rim(saturated: np.ndarray) -> np.ndarray:
-    """The two pixels around a blown highlight are taken as lower bounds too.
-
-    To fit its steep rim exactly, a solver would need the highlight's true brightness, and rings for want of it.
-    """
-    return maximum_filter(saturated, 5, axes=range(1, saturated.ndim)) if saturated.any() else saturated
-
-
-def _filled(plane: np.ndarray, missing: np.ndarray, default: float) -> np.ndarray:
-    """Give each missing pixel its nearest known neighbour's value, for solvers to start from."""
-    if missing.all():
-        return np.full_like(plane, default)
-    return plane[tuple(distance_transform_edt(missing, return_distances=False, return_indices=True))]
+def scaled(values: np.ndarray, unit: float, pedestal: float) -> np.ndarray:
+    """A float32 copy in multiples of `unit` above `pedestal`. Rounding comes last, so that nothing overflows."""
+    if (unit, pedestal) != (1, 0):
+        values = (values - np.float64(pedestal)) / unit
+    return np.array(values, np.float32, order="C")

@@ -10,8 +10,7 @@ from .. import psf as models
 from ..errors import DeblurError, unknown
 from .scene import Scene
 
-_MODELS = "gaussian", "disk", "motion"
-_WINDOW = 4096  # the side of the central part of a huge image in which the estimator looks
+_WINDOW = 4096  # the side of the central part of a huge image that is read for an estimate
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,11 @@ def is_auto(psf: Any) -> bool:
 
 def model_of(spec: str) -> str | None:
     """The model that an `auto` spec names, if any."""
+    from ..blind import MODELS
+
     model = spec.partition(":")[2].strip().lower() or None
-    if model and model not in _MODELS:
-        raise unknown("PSF model", model, _MODELS)
+    if model and model not in MODELS:
+        raise unknown("PSF model", model, MODELS)
     return model
 
 

@@ -84,10 +84,15 @@ def describe(
     kernel = psfs[0].kernel if len(psfs) == 1 else [each.kernel for each in psfs]
     label = ", ".join(each.label for each in psfs)
     warnings = tuple(dict.fromkeys(text for each in psfs for text in each.warnings))
-    noises: list[Noise] = [each.model.traits.noise * each.model.unit for each in surveys]
+    noises = [each.model.noise for each in surveys]
     found = estimate.reason if estimate else ""
     if not decisions:
         return Restoration(None, kernel, "none", None, "none", found, noises[0], _label=label, _warnings=warnings)
+    if any(each.hot for each in surveys):
+        warnings += (
+            "Some lone pixels are far sharper than the blur allows, as hot pixels and cosmic rays are, and will ring. "
+            "Mark them with a mask.",
+        )
     parts = tuple(map(_of_channel, decisions, noises))
     whole = parts[0]
     if len(parts) > 1:

@@ -46,15 +46,15 @@ def as_image(image: Any, name: str = "the image") -> Any:
 
 
 def as_mask(mask: Any, layout: Layout) -> Any:
-    """A mask of the image's shape or of its spatial size, spread over the image's shape."""
+    """A mask spread over the image's shape. It may lack any axes but those of a plane."""
     if mask is None:
         return None
-    mask = as_image(mask, "the mask")
-    if mask.shape == layout.size:
-        mask = mask[tuple(slice(None) if a in layout.spatial else None for a in range(len(layout.shape)))]
-    elif mask.shape != layout.shape:
-        raise DeblurError(f"the mask has shape {mask.shape}: give one of shape {layout.size}, true where missing")
-    return np.broadcast_to(mask, layout.shape)
+    mask, axes = as_image(mask, "the mask"), range(len(layout.shape))
+    shared = [axis for axis in axes if axis not in (layout.colour, layout.channel)]
+    for kept in axes, layout.spatial, layout.spatial[-2:], shared:
+        if mask.shape == tuple(layout.shape[axis] for axis in kept):
+            return np.broadcast_to(mask[tuple(slice(None) if axis in kept else None for axis in axes)], layout.shape)
+    raise DeblurError(f"the mask has shape {mask.shape}: give one of shape {layout.size}, true where missing")
 
 
 def is_dask(array: object) -> bool:

@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import uniform_filter
 
 from ..errors import DeblurError
 from ..noise import Noise, estimate_planes
 from ..problem import Traits
+from .damage import hot_pixels, saturation_level
 from .layout import Box
 from .plan import Model, scaled
 from .scene import Scene, planes_of
@@ -24,6 +26,7 @@ class Survey:
     planes: np.ndarray  # the crops, one after another, in the image's units
     truth: np.ndarray | None
     sparse: bool  # nearly all of it is dark background, as in a star field or fluorescence
+    hot: bool  # there are hot pixels, which the crops leave out
 
 
 def survey(
@@ -43,22 +46,29 @@ def survey(
     finite = np.isfinite(crops)
     if not finite.any():
         raise DeblurError("every pixel that was looked at is masked, NaN or infinite: crop to the part with data")
-    peak = max(abs(float(extreme(crops[finite]))) for extreme in (np.min, np.max))
+    low, high = (float(extreme(crops[finite])) for extreme in (np.min, np.max))
+    pedestal = low if 0 < 1e3 * (high - low) < abs(low) and boundary not in ("zero", "full") else 0.0
+    peak = max(abs(low - pedestal), abs(high - pedestal))
     unit = 1.0 if 2**-16 < peak < 2**24 else 2.0 ** math.floor(math.log2(peak or 1))
     if saturation is None:
-        saturation = _saturation(crops[finite], scene.ceiling)
-    values = scaled(crops, unit)
+        saturation = saturation_level(np.concatenate(crops), scene.ceiling)
+    values = scaled(crops, unit, pedestal)
     values[~finite] = np.nan
-    traits, sparse = _traits(values, noise and noise * (1 / unit), (saturation or math.inf) / unit)
-    model = Model(psf, boundary, unit, saturation, traits)
+    hot = hot_pixels(values, psf)
+    if hot[0].size:  # a few would otherwise set the parameter for the whole image
+        crops = crops.astype(float)
+        crops[hot] = values[hot] = np.nan
+    noise = noise and replace(noise, offset=noise.offset - pedestal) * (1 / unit)
+    traits, sparse = _traits(values, noise, ((saturation or math.inf) - pedestal) / unit)
+    model = Model(psf, boundary, unit, pedestal, saturation, traits)
     chosen = _textured(values, max(1, _SAMPLE // math.prod(layout.size if whole else size)))
-    if not whole:
-        return Survey(model, np.concatenate(crops[chosen]), None, sparse)
-    frames = [layout.region(channel, places[k][0], [slice(None)] * psf.ndim) for k in chosen]
-    planes = np.concatenate([scene.read(frame) for frame in frames])
-    if scene.truth is None:
-        return Survey(model, planes, None, sparse)
-    return Survey(model, planes, np.concatenate([planes_of(layout, scene.truth[f], None) for f in frames]), sparse)
+    planes, truth = np.concatenate(crops[chosen]), None
+    if whole:
+        frames = [layout.region(channel, places[k][0], [slice(None)] * psf.ndim) for k in chosen]
+        planes = np.concatenate([scene.read(frame) for frame in frames])
+        if scene.truth is not None:
+            truth = np.concatenate([planes_of(layout, scene.truth[frame], None) for frame in frames])
+    return Survey(model, planes, truth, sparse, bool(hot[0].size))
 
 
 def _crop_size(size: tuple[int, ...], psf: tuple[int, ...]) -> tuple[int, ...]:
@@ -83,22 +93,6 @@ def _places(size: tuple[int, ...], crop: tuple[int, ...], frames: int) -> list[t
     return [(frame, tuple(slice(a, a + n) for a, n in zip(at, crop, strict=True))) for frame, *at in corners]
 
 
-def _saturation(values: np.ndarray, ceiling: float | None) -> float | None:
-    """Where an integer image tops out: at its type's limit, or where values pile up at that of a 10 to 16-bit sensor.
-
-    If most of the image is there, that is the white of paper, and no sign of lost light.
-    """
-    if ceiling is None:
-        return None
-    top = float(values.max())
-    if (
-        top in (1023, 4095, 16383, 65535)
-        and np.count_nonzero(values == top) > 2 * np.count_nonzero(values == top - 1) + 2
-    ):
-        ceiling = top
-    return ceiling if np.mean(values >= ceiling) < 0.5 else None
-
-
 def _traits(values: np.ndarray, noise: Noise | None, saturation: float) -> tuple[Traits, bool]:
     """The traits of (crops, colours, ...) with NaN for missing pixels, and whether they are sparse."""
     colours = values.shape[1]
@@ -114,8 +108,6 @@ def _traits(values: np.ndarray, noise: Noise | None, saturation: float) -> tuple
 
 def _sky(values: np.ndarray, traits: Traits) -> float | None:
     """The level of the background, if nearly everything is close to it and a little stands far above."""
-    from scipy.ndimage import uniform_filter
-
     filled = np.where(np.isfinite(values), values, traits.floor)
     smooth = uniform_filter(filled, 3, axes=range(2, values.ndim))[np.isfinite(values)]
     if smooth.size < 100:

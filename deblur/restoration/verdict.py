@@ -39,7 +39,7 @@ def judge(decision: Decision) -> Verdict:
     sigma = max(traits.sigma, 1e-4 * traits.scale)
     left = norm(problem.residual(point.predicted)) / problem.count**0.5
     if np.ptp(problem.observed) == 0:
-        return Verdict(left / sigma, 1.0, 1.0, ("The image is flat, so there is nothing to gain.",))
+        return Verdict(0.0, 1.0, 1.0, ("The image is flat, so there is nothing to gain.",))
     probe = 0.5 * sigma * np.random.default_rng(0).standard_normal(problem.observed.shape, "f4")
     moved = decision.recipe.method.reach(replace(problem, observed=problem.observed + probe), point.parameter)
     noise_gain = float(np.std(problem.shown(moved.x - point.x)) / (0.5 * sigma))
@@ -50,7 +50,7 @@ def judge(decision: Decision) -> Verdict:
     gain, warnings = spectra.resolution_gain(), []
     if signs := _signs_of_a_wrong_psf(decision, spectra, left):
         suspect = "PSF" if decision.recipe.stop == "auto" else "PSF, or else the parameter,"
-        cure = "have it estimated" if data.ndim == 3 else "measure it from a bead"
+        cure = "estimate it from a region in one plane of focus" if data.ndim == 3 else "measure it from a bead"
         warnings.append(
             f"The {suspect} does not seem to fit this image: {'; '.join(signs)}. "
             f"Try a smaller PSF, check which way round it is, or {cure}."

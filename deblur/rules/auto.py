@@ -9,6 +9,7 @@ from ..path import Choice, Path
 from . import gcv, whiteness
 
 _WHITE = 1.12  # the most redness that the whitest residual shows when the noise is white
+_SIGNAL = 50  # a whiteness score that correlated noise does not reach
 _LEASH = 1.5  # cross-validation may go on until the residual is this much more correlated than at its whitest
 
 
@@ -17,8 +18,12 @@ def auto(path: Path) -> Choice:
     correlated = None
     for index, point in enumerate(path):
         validated, whitened = validation.settled(point), white.settled(point)
+        # While the fit still improves by far, the residual is unfitted signal, and its whiteness says nothing.
+        scores = path.columns["gcv"]
+        if scores[-1] < (0.7 if white.lowest > _SIGNAL else 0.15) * scores[white.index]:
+            white.index, white.lowest, whitened = index, path.columns["whiteness"][-1], False
         if white.index == index:
-            whitest = path.problem.residual(point.predicted)
+            whitest, correlated = path.problem.residual(point.predicted), None
         if whitened and correlated is None:
             correlated = redness(whitest) > _WHITE
         if validated or (whitened and (correlated or path.columns["whiteness"][-1] > _LEASH * white.lowest)):

@@ -57,9 +57,7 @@ def test_rules_stop_near_the_turn(seed):
     y = np.sin(5 * X[:, 0]) + 0.7 * rng.standard_normal(100)
 
     def error(**options):
-        return np.mean(
-            (fit(X, y, kernel="laplacian", gamma=4, **options).predict(new) - np.sin(5 * new.T)) ** 2
-        )
+        return np.mean((fit(X, y, kernel="laplacian", gamma=4, **options).predict(new) - np.sin(5 * new.T)) ** 2)
 
     errors = [error(epochs=2**k) for k in range(13)]
     assert error(stop="holdout") < 1.5 * min(errors)

@@ -172,9 +172,7 @@ def test_mpo_gives_its_first_frame(tmp_path):
     assert (read_image(tmp_path / "a.mpo").pixels == 0x40).all()
 
 
-@pytest.mark.parametrize(
-    "exif", [b"Exif\0\0II*\0\xff\xff\0\0", b"Exif\0\0junk", camera_exif().tobytes()[:40]]
-)
+@pytest.mark.parametrize("exif", [b"Exif\0\0II*\0\xff\xff\0\0", b"Exif\0\0junk", camera_exif().tobytes()[:40]])
 @pytest.mark.parametrize("suffix", TAGGED)
 @pytest.mark.filterwarnings("error")
 def test_damaged_exif_does_not_stop_a_photograph(exif, suffix, tmp_path):

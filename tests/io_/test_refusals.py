@@ -118,9 +118,7 @@ def test_sizes_are_refused_from_the_header(tmp_path, monkeypatch):
 
 def test_gigapixels_open_though_they_do_not_load(tmp_path):
     tiles = iter([zlib.compress(bytes([7]) * 2048**2)] * 1024)
-    tifffile.imwrite(
-        tmp_path / "a.tif", tiles, shape=(2**16, 2**16), dtype="u1", tile=(2048, 2048), compression="zlib"
-    )
+    tifffile.imwrite(tmp_path / "a.tif", tiles, shape=(2**16, 2**16), dtype="u1", tile=(2048, 2048), compression="zlib")
     assert "over the limit" in refusal(tmp_path / "a.tif")
     with open_image(tmp_path / "a.tif") as picture:
         assert picture.pixels[-2049:-2047, -1:].tolist() == [[7], [7]]

@@ -39,18 +39,14 @@ def test_tables_as_people_save_them(name, tmp_path):
         assert read_table(tmp_path / "psf.txt").tolist() == EXPECTED
 
 
-@pytest.mark.parametrize(
-    "text", ["1 2 1\n2 4 2\n1 2 1", "0 1 0\n1 4 1\n0 1 0", "1 2 3 2 1", "1 2\n2 4", "1\n2\n1"]
-)
+@pytest.mark.parametrize("text", ["1 2 1\n2 4 2\n1 2 1", "0 1 0\n1 4 1\n0 1 0", "1 2 3 2 1", "1 2\n2 4", "1\n2\n1"])
 def test_whole_numbers_are_not_taken_for_labels(text, tmp_path):
     (tmp_path / "psf.txt").write_text(text)
     np.testing.assert_array_equal(read_table(tmp_path / "psf.txt"), np.loadtxt(tmp_path / "psf.txt", ndmin=2))
 
 
 def test_any_matrix_that_numpy_saves(tmp_path):
-    @given(
-        arrays(float, array_shapes(min_dims=2, max_dims=2), elements=st.floats()), st.sampled_from(",; \t")
-    )
+    @given(arrays(float, array_shapes(min_dims=2, max_dims=2), elements=st.floats()), st.sampled_from(",; \t"))
     def check(matrix, separator):
         np.savetxt(tmp_path / "psf.txt", matrix, delimiter=separator, header="1 2 3")
         np.testing.assert_array_equal(read_table(tmp_path / "psf.txt"), matrix)

@@ -157,9 +157,7 @@ def test_pages_from_another_writer(path):
     np.testing.assert_array_equal(read_image(path).pixels, STACK[:, 0])
 
 
-@pytest.mark.parametrize(
-    "shape", [(1, 16), (16, 1), (1, 1), (1, 8, 16), (8, 16, 1), (1, 2, 1, 8, 16), (5, 1, 16)]
-)
+@pytest.mark.parametrize("shape", [(1, 16), (16, 1), (1, 1), (1, 8, 16), (8, 16, 1), (1, 2, 1, 8, 16), (5, 1, 16)])
 def test_axes_of_length_one(shape, path):
     pixels = np.arange(np.prod(shape), dtype="f4").reshape(shape)
     tifffile.imwrite(path, pixels)
@@ -175,9 +173,7 @@ def test_pages_of_different_sizes_are_refused(path):
         read_image(path)
 
 
-@pytest.mark.parametrize(
-    "mosaic", [{"photometric": "cfa"}, {"extratags": [(50706, 1, 4, b"\1\4\0\0", True)]}]
-)
+@pytest.mark.parametrize("mosaic", [{"photometric": "cfa"}, {"extratags": [(50706, 1, 4, b"\1\4\0\0", True)]}])
 def test_raw_files_do_not_pass_for_their_thumbnail(mosaic, path):
     with tifffile.TiffWriter(path) as writer:
         writer.write(np.dstack([BYTES] * 3), subifds=1, subfiletype=1, extratags=mosaic.get("extratags"))

@@ -82,16 +82,12 @@ def test_widefield_at_low_aperture_is_an_airy_pattern_and_a_sinc():
     kernel = psf.widefield(0.1, 500, 1.0, pixel=0.4, step=20, depth=200)
     z, y, x = (n // 2 for n in kernel.shape)
     phase = 2 * np.pi * 0.1 / 0.5 * 0.4 * np.arange(1, 15)
-    assert kernel[z, y, x + 1 : x + 15] / kernel.max() == pytest.approx(
-        (2 * special.j1(phase) / phase) ** 2, abs=3e-3
-    )
+    assert kernel[z, y, x + 1 : x + 15] / kernel.max() == pytest.approx((2 * special.j1(phase) / phase) ** 2, abs=3e-3)
     assert kernel[z:, y, x] / kernel.max() == pytest.approx(np.sinc(np.arange(z + 1) * 0.2) ** 2, abs=3e-3)
 
 
 def test_widefield_planes_hold_equal_light_and_confocal_ones_do_not():
-    wide, confocal = (
-        model(**OIL, pixel=0.08, step=0.2).sum((1, 2)) for model in (psf.widefield, psf.confocal)
-    )
+    wide, confocal = (model(**OIL, pixel=0.08, step=0.2).sum((1, 2)) for model in (psf.widefield, psf.confocal))
     assert wide[len(wide) // 2 + 5] == pytest.approx(wide.max(), rel=0.05)
     assert confocal[len(confocal) // 2 + 5] < 0.15 * confocal.max()
 
@@ -101,9 +97,7 @@ def test_a_closed_pinhole_squares_the_widefield_psf():
         return kernel[tuple(slice(n // 2 - 3, n // 2 + 4) for n in kernel.shape)] / kernel.max()
 
     wide = psf.widefield(**OIL, pixel=0.05, step=0.1, depth=1)
-    assert middle(psf.confocal(**OIL, pixel=0.05, step=0.1, pinhole=0.01)) == pytest.approx(
-        middle(wide) ** 2, abs=0.01
-    )
+    assert middle(psf.confocal(**OIL, pixel=0.05, step=0.1, pinhole=0.01)) == pytest.approx(middle(wide) ** 2, abs=0.01)
 
 
 @pytest.mark.parametrize(

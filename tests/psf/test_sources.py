@@ -12,11 +12,7 @@ from deblur import DeblurError, psf
 SPOT = psf.gaussian(1.5)
 
 
-@given(
-    arrays(float, array_shapes(max_side=8), elements=st.sampled_from([0, 1, 2]), fill=st.just(0)).filter(
-        np.any
-    )
-)
+@given(arrays(float, array_shapes(max_side=8), elements=st.sampled_from([0, 1, 2]), fill=st.just(0)).filter(np.any))
 def test_trimming_keeps_every_sample_at_its_offset(kernel):
     def lit(array):
         return np.argwhere(array) - np.array(array.shape) // 2
@@ -89,9 +85,7 @@ def test_a_hyperstack_gives_a_psf_for_each_channel(tmp_path):
     metadata = {"axes": "ZCYX", "spacing": 0.3, "unit": "micron"}
     tifffile.imwrite(tmp_path / "k.tif", stack, imagej=True, resolution=(10, 10), metadata=metadata)
     first, second = psf.load_each(tmp_path / "k.tif")
-    assert first.kernel == pytest.approx(volume) and second.kernel == pytest.approx(
-        volume**2 / (volume**2).sum()
-    )
+    assert first.kernel == pytest.approx(volume) and second.kernel == pytest.approx(volume**2 / (volume**2).sum())
     assert first.spacing == pytest.approx((0.3, 0.1, 0.1))
 
 
@@ -106,9 +100,7 @@ def test_a_hyperstack_gives_a_psf_for_each_channel(tmp_path):
     ],
 )
 def test_colour_pictures(tmp_path, samples, count):
-    Image.fromarray(np.round(255 * np.dstack(samples(SPOT / SPOT.max()))).astype("u1")).save(
-        tmp_path / "k.png"
-    )
+    Image.fromarray(np.round(255 * np.dstack(samples(SPOT / SPOT.max()))).astype("u1")).save(tmp_path / "k.png")
     loaded = psf.load_each(tmp_path / "k.png")
     assert len(loaded) == count
     assert loaded[0].kernel.max() == pytest.approx(SPOT.max(), rel=0.01)

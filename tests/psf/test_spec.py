@@ -21,9 +21,7 @@ def test_a_spec_means_the_call_however_it_is_typed(length, angle, gap, case, nam
     assert np.array_equal(psf.load(text).kernel, psf.motion(length, angle))
 
 
-tokens = st.sampled_from(
-    ["1", "2.5", "0", "-3", "1e9", "1e308", "1e-320", "nan", "inf", "", "x", "angle=9", "="]
-)
+tokens = st.sampled_from(["1", "2.5", "0", "-3", "1e9", "1e308", "1e-320", "nan", "inf", "", "x", "angle=9", "="])
 
 
 @settings(max_examples=150)

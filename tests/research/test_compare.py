@@ -32,15 +32,11 @@ def fifth(path):
 
 
 def test_scores_are_those_of_the_same_restoration():
-    found = deblur.compare(
-        DATA, PSF, methods=["cgls", "tikhonov"], stops=["gcv", "discrepancy"], truth=TRUTH, peak=1
-    )
+    found = deblur.compare(DATA, PSF, methods=["cgls", "tikhonov"], stops=["gcv", "discrepancy"], truth=TRUTH, peak=1)
     pairs = list(itertools.product(["cgls", "tikhonov"], ["gcv", "discrepancy"]))
     assert [(row.method, row.rule) for row in found.rows] == pairs
     for row in found.rows:
-        result, best = (
-            deblur.restore(DATA, PSF, method=row.method, stop=s, truth=TRUTH) for s in (row.rule, "oracle")
-        )
+        result, best = (deblur.restore(DATA, PSF, method=row.method, stop=s, truth=TRUTH) for s in (row.rule, "oracle"))
         psnr, most = (peak_signal_noise_ratio(TRUTH, each.image, data_range=1) for each in (result, best))
         misfit = signal.convolve2d(result.image, PSF, "valid") - DATA[1:-2, 1:-2]
         ssim = structural_similarity(result.image, TRUTH, data_range=1)
@@ -115,9 +111,7 @@ def run(tmp_path, monkeypatch):
 
 def test_the_command_takes_a_users_own_code(run):
     own = "--method gd,own.py:landweber --stop own.py:fifth"
-    printed = run(
-        f"compare in.png --psf box:3 --truth truth.png {own} --json -o rows.json -o sheet.png"
-    ).stdout
+    printed = run(f"compare in.png --psf box:3 --truth truth.png {own} --json -o rows.json -o sheet.png").stdout
     ours, theirs = json.loads(printed)["rows"]
     assert printed == Path("rows.json").read_text() and Image.open("sheet.png").width > 500
     assert (theirs["method"], theirs["reason"]) == ("landweber", "Chose 5 iterations, because I say so.")
@@ -125,14 +119,9 @@ def test_the_command_takes_a_users_own_code(run):
 
 
 def test_picard_writes_its_plot_or_its_data(run):
-    assert (
-        "Kronecker" in run("picard in.png --psf box:3 -o plot.png").stderr
-        and Image.open("plot.png").width > 500
-    )
+    assert "Kronecker" in run("picard in.png --psf box:3 -o plot.png").stderr and Image.open("plot.png").width > 500
     run("picard in.png --psf box:3 -o plot.csv")
-    expected = deblur.picard(
-        deblur.Blur("box:3", (40, 40), "unknown"), np.mean(Image.open("in.png"), axis=-1)
-    )
+    expected = deblur.picard(deblur.Blur("box:3", (40, 40), "unknown"), np.mean(Image.open("in.png"), axis=-1))
     written = np.loadtxt("plot.csv", delimiter=",", skiprows=1)
     np.testing.assert_allclose(written, np.c_[expected.singular_values, expected.coefficients], atol=1e-4)
 
@@ -161,9 +150,7 @@ def test_the_chapter_at_a_small_size(tmp_path, capsys):
     main = runpy.run_path(str(ROOT / "examples" / "chapter4.py"))["main"]
     main(["--small", "--out", str(tmp_path)])
     rows = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()]
-    errors = np.array(
-        [[float(c.split()[1]) for c in row[2:]] for row in rows if row[0] in ("sgd", "gd", "cgls")]
-    )
+    errors = np.array([[float(c.split()[1]) for c in row[2:]] for row in rows if row[0] in ("sgd", "gd", "cgls")])
     assert errors.shape == (3, 3) and (errors.max(0) < 1.25 * errors.min(0)).all()
     assert len(list(tmp_path.glob("chapter-*.png"))) == 5
     with pytest.raises(SystemExit):

@@ -35,9 +35,7 @@ def penalty_matrix(penalty, shape, wraps=False):
     elif penalty == "laplacian":
         columns = np.array([ndimage.laplace(e, mode="wrap" if wraps else "reflect") for e in basis])
     else:
-        steps = (
-            np.roll(basis, 1, a) - basis if wraps else np.diff(basis, axis=a) for a in range(1, basis.ndim)
-        )
+        steps = (np.roll(basis, 1, a) - basis if wraps else np.diff(basis, axis=a) for a in range(1, basis.ndim))
         columns = np.hstack([step.reshape(len(basis), -1) for step in steps])
     return columns.reshape(len(basis), -1).T
 
@@ -72,9 +70,7 @@ def test_tikhonov_minimises_its_objective(psf, boundary, penalty, factorisation,
     shape = (6, 5, 4)[: psf.ndim]
     A, matrix, b = system(psf, boundary, shape)
     L = penalty_matrix(penalty, shape, boundary == "periodic")
-    found = deblur.solve(
-        A, b, method="tikhonov", parameter=weight, penalty=penalty, factorisation=factorisation
-    )
+    found = deblur.solve(A, b, method="tikhonov", parameter=weight, penalty=penalty, factorisation=factorisation)
     np.testing.assert_allclose(found.x, stacked(matrix, b, weight, L), atol=1e-7)
     assert found.history["size"][0] == pytest.approx(np.linalg.norm(L @ found.x), abs=1e-6)
 
@@ -103,16 +99,12 @@ def test_a_projected_rank_means_what_an_exact_one_does():
         deblur.solve(A, b, method="tsvd", parameter=rank, factorisation=kind).x
         for rank, kind in [(250, "auto"), (350, "auto"), (480, "auto"), (350, "krylov")]
     )
-    assert np.linalg.norm(projected - exact) < 0.6 * min(
-        np.linalg.norm(other - exact) for other in (low, high)
-    )
+    assert np.linalg.norm(projected - exact) < 0.6 * min(np.linalg.norm(other - exact) for other in (low, high))
 
 
 def test_full_rank_is_the_pseudo_inverse():
     A, matrix, b = system(np.ones((2, 2)), "periodic", (6, 6))  # blind to the highest frequency
-    np.testing.assert_allclose(
-        deblur.solve(A, b, method="tsvd", parameter=36).x, linalg.pinv(matrix) @ b, atol=1e-12
-    )
+    np.testing.assert_allclose(deblur.solve(A, b, method="tsvd", parameter=36).x, linalg.pinv(matrix) @ b, atol=1e-12)
 
 
 @pytest.mark.parametrize("psf", ["gaussian:1.3", "disk:2.5"])
@@ -124,9 +116,7 @@ def test_real_borders(method, psf, holes):
     result = deblur.restore(data, psf, method=method, mask=mask)
     best = deblur.restore(data, psf, method="cgls", stop="oracle", truth=truth)
     assert np.linalg.norm(result.image - truth) < 1.15 * np.linalg.norm(best.image - truth)
-    assert (
-        "Kronecker" if (method, psf, holes) == ("tsvd", "gaussian:1.3", False) else "Krylov"
-    ) in result.reason
+    assert ("Kronecker" if (method, psf, holes) == ("tsvd", "gaussian:1.3", False) else "Krylov") in result.reason
 
 
 @pytest.mark.parametrize(

@@ -54,9 +54,7 @@ def test_balancing_knows_the_noise_in_each_point_and_keeps_within_it():
     noise = 1e-4 * np.linalg.norm(gains, axis=1)
     np.testing.assert_allclose(found.history["noise"], noise, rtol=1e-6)
     chosen = np.flatnonzero(weights == found.parameter)[0]
-    stray = [
-        max(np.linalg.norm((gains[k:] - gains[k]) * b, axis=1) / noise[k:]) for k in (chosen - 1, chosen)
-    ]
+    stray = [max(np.linalg.norm((gains[k:] - gains[k]) * b, axis=1) / noise[k:]) for k in (chosen - 1, chosen)]
     assert stray[0] > 1 and stray[1] < 1.3
     assert np.linalg.norm(found.x - truth) < 1.3 * found.history["error"].min()
 

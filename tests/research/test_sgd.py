@@ -16,13 +16,7 @@ def by_definition(matrix, b, epochs, step, order="random", seed=0, start=0.0, sk
     """Every iterate, one row of the result for each step."""
     draw, m, x, iterates = np.random.default_rng(seed), len(b), start + np.zeros(matrix.shape[1]), []
     for _ in range(epochs):
-        rows = (
-            range(m)
-            if order == "cyclic"
-            else draw.integers(m, size=m)
-            if order == "random"
-            else draw.permutation(m)
-        )
+        rows = range(m) if order == "cyclic" else draw.integers(m, size=m) if order == "random" else draw.permutation(m)
         for i in rows:
             x = x if i in skip else x - step * (matrix[i] @ x - b[i]) * matrix[i]
             iterates.append(x)
@@ -66,9 +60,7 @@ def test_missing_pixels_are_passed_over_in_single_precision():
     np.testing.assert_allclose(found.image.ravel(), iterates.mean(0), atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    "psf", [[[1.0]], [[40.0]], [[0, 0.01, 0], [0.01, 0.96, 0.01], [0, 0.01, 0]], [[-1, 3]]]
-)
+@pytest.mark.parametrize("psf", [[[1.0]], [[40.0]], [[0, 0.01, 0], [0.01, 0.96, 0.01], [0, 0.01, 0]], [[-1, 3]]])
 def test_the_default_step_suits_narrow_psfs(psf):
     A, truth = deblur.Blur(psf, (8, 8), "reflect"), np.random.default_rng(3).random(64)
     np.testing.assert_allclose(deblur.solve(A, A @ truth, method="sgd", parameter=900).x, truth, atol=1e-6)
@@ -93,7 +85,6 @@ def test_jitter_does_not_trip_the_automatic_residual_rule(seed):
     A, truth = deblur.Blur("box:7", (40, 40)), camera()[::13, ::13].ravel() / 255
     b = deblur.noise.gaussian(A @ truth, 0.005)
     chosen, best = (
-        deblur.solve(A, b, method="sgd", stop=s, noise=0.005, truth=truth, rng=seed)
-        for s in ("residual", "oracle")
+        deblur.solve(A, b, method="sgd", stop=s, noise=0.005, truth=truth, rng=seed) for s in ("residual", "oracle")
     )
     assert chosen.history["error"][-1] < 1.1 * best.history["error"].min()

@@ -42,6 +42,11 @@ def test_units_do_not_matter_and_nothing_is_clipped(method, factor):
     assert scaled.history["residual"][0] == pytest.approx(factor * plain.history["residual"][0], rel=1e-2)
 
 
+def test_a_vast_pedestal_costs_no_precision(result):
+    found = deblur.restore(np.rint(1e6 * DATA + 2**31).astype("u4"), PSF)
+    assert rms((found.image - 2**31) / 1e6 - result.image) < 1e-3
+
+
 def test_a_constant_stays_constant_through_200_richardson_lucy_steps():
     found = deblur.restore(np.full((32, 32), 0.5), "box:5", method="rl", parameter=200)
     np.testing.assert_allclose(found.image, 0.5, atol=1e-4)
@@ -147,6 +152,10 @@ def test_any_small_image_of_any_type_gives_a_finite_result_and_verdict(shape, dt
         (DATA, PSF, {"mask": DATA[1:] > 0}, "mask has shape"),
         (DATA, PSF, {"channel_axis": 2}, "channel_axis"),
         (DATA, PSF, {"noise": -1}, "noise"),
+        (DATA, PSF, {"noise": DATA}, "noise is an array"),
+        (DATA, PSF, {"saturation": DATA}, "an array"),
+        (DATA, PSF, {"method": "sgd", "rng": -1}, "rng"),
+        (DATA, PSF, {"nois": 1}, "no option 'nois'"),
         (DATA, PSF, {"workers": 0}, "workers"),
         (DATA, PSF, {"tile": 8}, "smaller than its halo"),
         (DATA, PSF, {"tile": 64, "method": "cgls"}, "seams"),

@@ -139,6 +139,8 @@ def test_a_batch_goes_on_past_a_bad_file_and_a_rerun_holds_the_same_parameter(ru
         ("restore old -o out --psf disk:2 --method wiener", "unknown method"),
         ("restore old -o out --psf disk:2 --workers -1", "workers"),
         ("restore old -o out --psf disk:2 --dtype float", "unknown dtype"),
+        ("restore in.png old/in.png -o both.png --psf disk:2", "named like one image"),
+        ("restore in.png -o in.png --psf disk:2 --skip-existing", "is an input"),
         ("restore in.png --psf disk:2", "--output"),
         ("blur in.png -o out.png --psf disk:2 --sigma -1", "sigma"),
         ("psf -o out.tif", "give one of"),
@@ -152,3 +154,11 @@ def test_bad_input_gets_one_line_and_changes_nothing(run, line, cause):
     assert (status, output, messages.count("\n")) == (2, "", 1)
     assert cause in messages
     assert files() == before
+
+
+def test_a_psf_estimated_from_a_region_is_saved_and_can_be_reused(run):
+    blurred = observe(grey(180), deblur.psf.disk(4), 0.004)[1]
+    Image.fromarray(np.round(255 * np.hstack([blurred, grey(172)])).astype("u1")).save("half.png")
+    status, _, messages = run("psf auto:disk --estimate half.png --region 0,0,172,172 -o psf.tif")
+    assert (status, "disk:" in messages) == (0, True)
+    assert deblur.read_image("psf.tif").pixels.max() == pytest.approx(1 / (16 * np.pi), rel=0.1)

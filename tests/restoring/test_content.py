@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import grey, observe, psnr, rms
+from skimage.data import page
 
 import deblur
 from deblur.psf import disk, gaussian, shake
@@ -108,3 +109,42 @@ def test_noise_free_data_are_restored_far():
     found = deblur.restore(data, disk(3))
     assert psnr(found.image, truth) > psnr(data, truth) + 7
     assert "PSF" not in " ".join(found.warnings)
+
+
+def star_field(sky=1000.0):
+    field = np.full((100, 100), sky)
+    field[tuple(np.random.default_rng(0).integers(0, 100, (2, 30)))] += 3e4
+    return field
+
+
+@pytest.mark.parametrize("psf", [disk(2), shake(13, 1), deblur.psf.motion(9, 30)], ids=["disk", "shake", "motion"])
+def test_unfitted_stars_are_not_taken_for_correlated_noise(psf):
+    truth, data = observe(star_field(), psf, 3)
+    assert rms(deblur.restore(data, psf).image - truth) < 0.15 * rms(data - truth)
+
+
+@pytest.mark.parametrize("level", [900, 200])
+def test_what_is_darker_than_the_sky_stays_so(level):
+    field = star_field()
+    field[44:56, 20:32] = level
+    truth, clean = observe(field, gaussian(1))
+    found, patch = deblur.restore(deblur.noise.poisson(clean), gaussian(1)), np.s_[42:50, 18:26]
+    assert found.method == "rl-fast"
+    assert np.median(found.image[patch]) == pytest.approx(np.median(truth[patch]), abs=40)
+
+
+@pytest.mark.parametrize("value", [60.0, -9999.0])
+def test_a_hot_pixel_is_named_and_does_not_set_the_parameter(value):
+    data = observe(grey(), disk(2), 0.005)[1]
+    clean = deblur.restore(data, disk(2))
+    data[10, 10] = value
+    found = deblur.restore(data, disk(2))
+    assert (found.method, found.parameter) == (clean.method, pytest.approx(clean.parameter, rel=0.1))
+    assert "hot pixels" in found.warnings[0]
+
+
+def test_white_paper_is_not_a_blown_highlight():
+    data = np.rint(observe(1.2 * page()[:130, 150:330], gaussian(1), 1)[1]).clip(0, 255).astype("u1")
+    assert 0.2 < np.mean(data == 255) < 0.5
+    found, plain = (deblur.restore(data, gaussian(1), saturation=s).image for s in (None, np.inf))
+    np.testing.assert_array_equal(found, plain)

@@ -133,3 +133,38 @@ def test_an_interruption_leaves_the_old_output_and_nothing_else(tmp_path, suffix
         deblur.restore_file(tmp_path / "in.npy", target, PSF, method="rl", parameter=2, **options)
     assert target.read_bytes() == b"earlier work"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.npy", target.name]
+
+
+@pytest.mark.parametrize(
+    ("top", "source", "target", "white"),
+    [(1, "f4", "uint16", 65535), (4000, "f4", "uint16", 4000), (255, "i8", "uint8", 255), (255, "i4", "float32", 255)],
+)
+@pytest.mark.parametrize("image", [grey(24), colour(24)], ids=["grey", "colour"])
+def test_a_change_of_type_never_leaves_a_black_or_white_file(tmp_path, image, top, source, target, white):
+    np.save(tmp_path / "in.npy", (top * image).astype(source))
+    deblur.restore_file(tmp_path / "in.npy", tmp_path / "out.npy", PSF, dtype=target, method="rl", parameter=2)
+    assert np.load(tmp_path / "out.npy").mean() == pytest.approx(white * image.mean(), rel=0.02)
+
+
+def test_every_band_of_a_plain_array_is_restored(tmp_path):
+    np.save(tmp_path / "in.npy", data := colour(32)[..., :2].astype("f4"))
+    deblur.restore_file(tmp_path / "in.npy", tmp_path / "out.npy", PSF, method="rl", parameter=5)
+    expected = deblur.restore(data, PSF, method="rl", parameter=5).image
+    np.testing.assert_allclose(np.load(tmp_path / "out.npy"), expected, atol=1e-4)
+
+
+def test_a_mask_painted_on_a_transparent_layer_serves_a_whole_stack(tmp_path):
+    stack, layer = np.stack([grey(32)] * 5), np.zeros((32, 32, 4), "u1")
+    layer[5, 7, 3], stack[:, 5, 7] = 255, 1e6
+    np.save(tmp_path / "in.npy", stack)
+    Image.fromarray(layer).save(tmp_path / "mask.png")
+    options = {"mask": tmp_path / "mask.png", "method": "rl", "parameter": 3}
+    assert deblur.restore_file(tmp_path / "in.npy", tmp_path / "out.npy", "gaussian:1,1,1", **options).image.max() < 1.1
+
+
+@pytest.mark.parametrize(("source", "target"), [("a.zarr/b.zarr", "a.zarr"), ("a.zarr", "a.zarr/c.zarr")])
+def test_an_output_may_neither_hold_its_input_nor_lie_in_it(tmp_path, source, target):
+    for name in "a.zarr", "a.zarr/b.zarr":
+        deblur.write_image(tmp_path / name, grey(16))
+    with pytest.raises(deblur.DeblurError, match="is an input"):
+        deblur.restore_file(tmp_path / source, tmp_path / target, PSF, overwrite=True)
