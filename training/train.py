@@ -23,7 +23,6 @@ from deblur import psf
 SIDE, BATCH, WIDTH, STAGES = 64, 8, 32, 3
 BANDS = 0, 1 / 16, 1 / 8, 1 / 4, 1
 RADIUS = torch.hypot(fft.fftfreq(SIDE)[:, None], fft.rfftfreq(SIDE))
-TILT = torch.log(0.05 + 30 * RADIUS**2)
 
 
 def random_psf(rng: Generator) -> np.ndarray:
@@ -52,41 +51,23 @@ def compressed(image: np.ndarray, quality: int) -> np.ndarray:
     return (np.asarray(Image.open(stream)) - 128.0) / gain + image.mean()
 
 
-def misblurred(truth: np.ndarray, kernel: np.ndarray, rng: Generator) -> np.ndarray:
-    """As a real camera blurs: by a PSF that is not quite the known one, and that drifts over the patch."""
-    wide, views = np.pad(kernel, 2), []
-    haze, wobble = ndimage.gaussian_filter(wide, 2), rng.uniform(0.05, 0.5)
-    for _ in range(2):
-        bumps = ndimage.gaussian_filter(rng.normal(size=(2, *wide.shape)), (0, 0.7, 0.7))
-        actual = ndimage.gaussian_filter(
-            wide * np.exp(wobble * bumps[0]) + wobble * haze * bumps[1], rng.uniform(0, 0.45)
-        )
-        views.append(np.fft.irfft2(np.fft.rfft2(truth) * transfer(actual)))
-    share = 0.5 + 0.5 * np.sin(2 * np.pi * (np.arange(SIDE) / SIDE + rng.random()))
-    return share * views[0] + (1 - share) * views[1]
-
-
 def example(scene: np.ndarray, kernel: np.ndarray, rng: Generator) -> tuple[np.ndarray, ...]:
-    """Truth, data, transfer function, the strength that `restore` would choose, and its excess over the finest noise.
-
-    Half of the data have the flaws of real pictures: a PSF that is slightly wrong, smoothed noise, or JPEG.
-    """
+    """Truth, data, transfer function and noise level. Some data have JPEG noise or a slightly wrong PSF."""
     top, left = (rng.integers(n - SIDE) for n in scene.shape)
     truth = np.rot90(scene[top : top + SIDE, left : left + SIDE], rng.integers(4))[:: rng.choice([1, -1])]
     truth = truth * rng.uniform(0.7, 1.4) * rng.choice([1, -1])
-    known, flaw = transfer(kernel), rng.random()
-    clean = np.fft.irfft2(np.fft.rfft2(truth) * known)
-    noise = np.exp(rng.triangular(np.log(0.0007), np.log(0.012), np.log(0.12))) * rng.normal(size=truth.shape)
-    if flaw < 0.35:
-        noise = ndimage.gaussian_filter(0.3 * noise, rng.uniform(0.1, 0.6), mode="wrap")
-        error = misblurred(truth, kernel, rng) - clean
-        data, felt = clean + error + noise, 0.6 * error + noise  # a fit absorbs part of the PSF's error
-    else:
-        data = compressed(clean + 0.6 * noise, int(rng.integers(65, 98))) if flaw < 0.5 else clean + noise
-        felt = data - clean
-    finest = np.std(np.diff(np.diff(felt, 4, 0), 4, 1)) / 70
-    strength = felt.std() * min(felt.std() / finest, 4) ** 0.7 * np.exp((0.15 if flaw < 0.5 else 0.06) * rng.normal())
-    return truth, data, known, strength, np.clip(np.log(strength / finest) + 0.1 * rng.normal(), 0, 2.5)
+    spectrum, known, flaw = np.fft.rfft2(truth), transfer(kernel), rng.random()
+    actual = known
+    if flaw < 0.2:
+        wobble = ndimage.gaussian_filter(rng.normal(size=kernel.shape), 0.8)
+        actual = transfer(kernel * np.exp(rng.uniform(0.1, 0.6) * wobble))
+    sigma = np.exp(rng.triangular(np.log(0.0007), np.log(0.012), np.log(0.12)))
+    data = np.fft.irfft2(spectrum * actual) + sigma * rng.normal(size=truth.shape)
+    if flaw > 0.88:
+        data = compressed(data, int(rng.integers(70, 97)))
+    error = np.std(data - np.fft.irfft2(spectrum * known))
+    level = np.sqrt(error**2 + 2 * max(error**2 - sigma**2, 0) * (not 0.2 <= flaw <= 0.88))
+    return truth, data, known, level * np.exp(0.06 * rng.normal())
 
 
 def batches(rng: Generator) -> Iterator[list[Tensor]]:
@@ -94,8 +75,8 @@ def batches(rng: Generator) -> Iterator[list[Tensor]]:
     while True:
         picks = zip(rng.integers(len(images), size=BATCH), rng.integers(len(kernels), size=BATCH), strict=True)
         columns = zip(*(example(images[i], kernels[k], rng) for i, k in picks), strict=True)
-        truth, data, known, *levels = map(np.array, columns)
-        arrays = truth.astype("f4"), data.astype("f4"), known.astype("c8"), *np.float32(levels)[..., None, None]
+        truth, data, known, sigma = map(np.array, columns)
+        arrays = truth.astype("f4"), data.astype("f4"), known.astype("c8"), sigma.astype("f4")[:, None, None]
         yield [torch.from_numpy(array)[:, None] for array in arrays]
 
 
@@ -126,8 +107,8 @@ class Stage(nn.Module):
             gain * torch.randn(out, 9 * into) / (9 * into) ** 0.5
             for gain, (out, into) in zip(gains, sizes, strict=True)
         )
-        self.biases = nn.Parameter(torch.zeros(8, 5, WIDTH))
-        self.damping = nn.Parameter(torch.tensor([[np.log(0.08), 1.2, -0.1], [np.log(0.008), 1.2, -0.1]]).float())
+        self.biases = nn.Parameter(torch.zeros(7, 5, WIDTH))
+        self.damping = nn.Parameter(torch.tensor([[np.log(0.08), 1.2], [np.log(0.008), 1.2]]).float())
 
     def filters(self) -> list[Tensor]:
         """The layers as (out, in, 3, 3). The first is blind to the estimate's brightness."""
@@ -135,16 +116,14 @@ class Stage(nn.Module):
         level = first[:, :4] - first[:, :4].mean((1, 2, 3), keepdim=True)
         return [torch.cat([level, first[:, 4:]], 1), *rest]
 
-    def forward(self, x: Tensor, data: Tensor, known: Tensor, sigma: Tensor, excess: Tensor, shift: int) -> Tensor:
+    def forward(self, x: Tensor, data: Tensor, known: Tensor, sigma: Tensor, shift: int) -> Tensor:
         power, level = known.abs() ** 2, torch.log(sigma / 0.01)
         back = known.conj() * (fft.rfft2(data) - known * fft.rfft2(x))
-        gentle, bold = (power + torch.exp(a + b * level + c * excess * TILT) for a, b, c in self.damping)
+        gentle, bold = (power + torch.exp(a + b * level) for a, b in self.damping)
         updates = fft.irfft2(back / gentle), fft.irfft2(back / bold)
         gain = (power / gentle**2).mean((2, 3), keepdim=True).sqrt()
         passed = [(power / gentle)[..., (low <= RADIUS) & (high > RADIUS)].mean(-1) for low, high in pairwise(BANDS)]
-        traits = torch.cat(
-            [*passed, level[..., 0, 0] / 2, gain[..., 0, 0].log(), level[..., 0, 0] ** 0, excess[..., 0, 0]], 1
-        )
+        traits = torch.cat([*passed, level[..., 0, 0] / 2, gain[..., 0, 0].log(), level[..., 0, 0] ** 0], 1)
         bias = torch.einsum("bt,tlc->lbc", traits, self.biases)[..., None, None]
         unit = 3 * sigma * gain
         x = x + updates[0]
@@ -167,42 +146,27 @@ def save(stages: list[Stage], path: Path) -> None:
     np.savez_compressed(path, **{name: array.detach().numpy() for name, array in arrays.items()})
 
 
-def load(stages: list[Stage], path: Path) -> None:
-    with np.load(path) as stored:
-        for k, stage in enumerate(stages):
-            state = {name: stored[f"{k}.{name}"] for name in ("damping", "biases")}
-            for i, layer in enumerate(stage.layers):
-                state[f"layers.{i}"] = stored[f"{k}.{i}"].transpose(3, 2, 0, 1).reshape(layer.shape)
-            stage.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=14000)
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "deblur/methods/learned.npz")
-    parser.add_argument("--start", type=Path, help="weights to go on from, at a third of the rate")
     options = parser.parse_args()
     torch.manual_seed(0)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     stages = [Stage() for _ in range(STAGES)]
-    if options.start:
-        load(stages, options.start)
-    rate = 1 / 3 if options.start else 1
     matrices = [layer for stage in stages for layer in list(stage.layers)[:5]]
     others = [p for stage in stages for p in (stage.layers[5], stage.biases, stage.damping)]
-    optimisers = torch.optim.Muon(matrices, 0.012 * rate, weight_decay=0.02), torch.optim.Adam(others, 0.0015 * rate)
+    optimisers = torch.optim.Muon(matrices, 0.012, weight_decay=0.02), torch.optim.Adam(others, 0.0015)
     schedules = [
         torch.optim.lr_scheduler.LambdaLR(o, lambda k: min((k + 1) / 100, 1 - k / options.steps)) for o in optimisers
     ]
     leads = []
-    for step, (truth, data, known, sigma, excess) in enumerate(
-        islice(batches(np.random.default_rng(0)), options.steps), 1
-    ):
+    for step, (truth, data, known, sigma) in enumerate(islice(batches(np.random.default_rng(0)), options.steps), 1):
         x = pilot(data, known, sigma)
         errors = [(x - truth)[..., 2:-2, 2:-2].square().mean((1, 2, 3))]
         for k, stage in enumerate(stages):
-            x = stage(x, data, known, sigma, excess, k % 2)
+            x = stage(x, data, known, sigma, k % 2)
             errors.append((x - truth)[..., 2:-2, 2:-2].square().mean((1, 2, 3)))
         # The floor keeps nearly flat patches, where large ratios are easy, from ruling the loss.
         decibels = [10 * torch.log10(error + 0.01 * sigma.flatten() + 1e-5).mean() for error in errors]

@@ -15,9 +15,7 @@ def claim(target: PathLike, overwrite: bool, *inputs: object) -> Path:
     """`target`, if writing it loses nothing: it is no input, and is new or may be replaced."""
     path = Path(target)
     if any(overlaps(path, source) for source in inputs):
-        raise DeblurError(
-            f"{path} is an input, or holds or lies in one, which is never changed: choose another output"
-        )
+        raise DeblurError(f"{path} is an input, or holds or lies in one, which is never changed: choose another output")
     if os.path.lexists(path) and not overwrite:
         raise DeblurError(f"{path} exists already: choose another name, or give --overwrite to replace it")
     return path

@@ -15,7 +15,7 @@ from .grid import Grid
 
 # These set how fast the steps converge, not where to.
 _RELAX = 1.7
-_MU = 0.1  # the data split's penalty, beside a datum's weight of 1
+_MU = 0.2  # the data split's penalty, beside a datum's weight of 1
 _THRESHOLD = 0.05  # the gradient split's shrinkage, as a share of the contrast
 _OPENING = 0.008  # the weight that a first run falls from, as a share of the contrast
 
@@ -73,7 +73,7 @@ def _steps(problem: Problem) -> int:
     """Enough for a first run. The wider the blur, the more of the scene lies unseen past the frame."""
     if problem.observed.dtype == np.float64:
         return 400
-    steps = round(np.clip(4 + 3.5 * spread(abs(problem.blur.psf)), 12, 60))
+    steps = round(np.clip(7 + 3.5 * spread(abs(problem.blur.psf)), 14, 60))
     return steps if problem.saturated is None else 2 * steps
 
 

@@ -24,11 +24,12 @@ from .flux import keep_flux
 from .grid import Grid
 
 _BANDS = 0, 1 / 16, 1 / 8, 1 / 4, 1  # cycles per pixel
+_TILT = 1 / 3
 _TRAINED = 5e-4, 0.15  # the noise, relative to the contrast, for which the stages were trained
 
 
 class _Stage(NamedTuple):
-    damping: np.ndarray  # for each of two Wiener filters, the three coefficients of its logarithm
+    damping: np.ndarray  # for each of two Wiener filters, its logarithm as a line in that of the noise
     biases: np.ndarray  # the layers' biases, as a linear function of what the filter passes and of the noise
     layers: list[np.ndarray]
     shift: int
@@ -91,15 +92,15 @@ def _change(
     # A strength above the finest noise means that the errors are smooth, so fine detail needs less damping.
     excess = float(np.clip(np.log(strength / (traits.sigma or strength)), 0, 2.5))
     radius = fourier.radius(grid.shape)
-    tilt = np.log(0.05 + 30 * radius**2)
-    gentle, bold = (1 / (grid.power + np.exp(a + b * level + c * excess * tilt)) for a, b, c in stage.damping)
+    tilt = (0.05 + 30 * radius**2) ** (-_TILT * excess) if excess else 1
+    gentle, bold = (1 / (grid.power + float(np.exp(a + b * level)) * tilt) for a, b in stage.damping)
     back = fourier.forward(residual, 2) * grid.transfer.conj()
     change, bolder = (fourier.inverse(back * each, 2, np.empty_like(x)) for each in (gentle, bold))
     passed = grid.power * gentle
     gain = float((passed * gentle).mean()) ** 0.5
     bands = ((low <= radius) & (radius < high) for low, high in pairwise(_BANDS))
     shares = [passed.sum(where=band) / max(1, np.count_nonzero(band)) for band in bands]
-    bias = np.einsum("t,tlc->lc", [*shares, level / 2, np.log(gain), 1, excess], stage.biases)
+    bias = np.einsum("t,tlc->lc", [*shares, level / 2, np.log(gain), 1], stage.biases)
     unit = float(3 * strength * gain)
     for k, plane in enumerate(x):
         inputs = [(plane + change[k] - plane.mean()) / unit, change[k] * (2 / unit), bolder[k] / unit]

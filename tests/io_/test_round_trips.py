@@ -62,7 +62,8 @@ def test_pieces_in_any_order_make_the_whole(suffix, tmp_path):
         again = read_image(path)
         np.testing.assert_array_equal(again.pixels, pixels, strict=True)
         np.testing.assert_array_equal(HOLDS[suffix][3](path), pixels)
-        assert (again.axes, again.has_alpha) == (picture.axes, picture.has_alpha)
+        assert again.axes == picture.axes
+        assert again.has_alpha == picture.has_alpha or suffix == ".npy"  # which cannot say
         assert list(tmp_path.iterdir()) == [path]
 
     check()
