@@ -67,12 +67,14 @@ def contents() -> Iterator[Sequence[object]]:
     stars[tuple(rng.integers(0, 200, (2, 60)))] += 10 ** rng.uniform(3, 5, 60)
     spots[tuple(rng.integers(0, spots.shape, (90, 3)).T)] = 800
     bodies = 2 + 20.0 * (ndimage.gaussian_filter(rng.random(spots.shape), 2) > 0.53)
+    planet = 20 + 8.0 * samples.moon()[100:300, 100:300] * (np.hypot(*(np.indices((200, 200)) - 100)) < 45)
     deep = psf.gaussian((1.5, 1.2, 1.2))
     for name, (data, truth, kernel) in {
         "Photograph": deblur.simulate(scenes(None)[-1], "disk:4", sigma=0.005),
         "Print": deblur.simulate(samples.page() / 255, "disk:3", sigma=0.005),
         "Photograph, 20 photons at white": deblur.simulate(20 * scenes(None)[-1] ** 2, "gaussian:1.5", gain=1),
         "Star field": deblur.simulate(stars, "moffat:3.5,3", gain=1, sigma=5),
+        "Planet": deblur.simulate(planet, "moffat:3.5,3", gain=1, sigma=5),
         "Stack of spots, 1 to 30 photons": deblur.simulate(spots, deep, gain=1),
         "Stack of bodies, 2 to 22 photons": deblur.simulate(bodies, deep, gain=1),
     }.items():

@@ -9,6 +9,7 @@ import numpy as np
 from .. import methods
 from ..driver import Recipe
 from ..noise import redness
+from ..operators import Convolution
 from ..path import Choice, History
 from ..problem import Point, Problem
 from ..psf.geometry import spread
@@ -27,17 +28,28 @@ def suited(surveys: list[Survey]) -> tuple[str, str]:
 def _suited(survey: Survey) -> tuple[str, str]:
     psf, traits = survey.model.psf, survey.model.traits
     if psf.min() >= -0.01 * psf.max():
-        if survey.sparse:
-            return "rl-fast", "Richardson-Lucy suits light on a dark ground, and keeps its flux."
+        if survey.sparse and _pointedness(survey) > 0.6:
+            return "rl-fast", "Richardson-Lucy suits points of light on a dark ground, and keeps their flux."
         if psf.ndim == 3 and spread(abs(psf)) > 5 and traits.floor > -5 * traits.sigma:
             return "rl-fast", "Richardson-Lucy suits a stack that is full of out-of-focus light."
     if psf.ndim > 3:
         return "cgls", "CGLS takes any number of axes."
+    if survey.sparse:
+        return "tv", "Total variation suits a wide object on a dark ground, and invents no detail."
     if psf.ndim != 2 or min(survey.planes.shape[1:]) < 24 or survey.model.boundary in ("zero", "full"):
         return "tv", "Total variation suits this data, and assumes nothing of photographs."
     if traits.sigma > 0.2 * traits.scale or traits.scale < 2e-4 * abs(traits.floor) or not traits.sigma:
         return "tv", "Total variation suits an image with little signal or no noise, and invents no detail."
     return "learned", "The learned prior suits pictures like this."
+
+
+def _pointedness(survey: Survey) -> float:
+    """The skew of what one more blur would take away: near 1 for points, and near 0 for edges, which go both ways."""
+    observed = survey.model.pose(survey.planes).observed
+    blur = Convolution(survey.model.psf, observed.shape[1:], "reflect")
+    once = blur.forward(observed)  # which keeps the noise out
+    detail = (once - blur.adjoint(once)).astype(float)
+    return float(np.sum(detail**3) / (np.sum(abs(detail) ** 3) or 1))
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ def auto(path: Path) -> Choice:
         validated, whitened = validation.settled(point), white.settled(point)
         # While the fit still improves by far, the residual is unfitted signal, and its whiteness says nothing.
         scores = path.columns["gcv"]
-        if scores[-1] < (0.7 if white.lowest > _SIGNAL else 0.15) * scores[white.index]:
+        if scores[-1] < (0.7 if white.lowest > _SIGNAL or not white.index else 0.15) * scores[white.index]:
             white.index, white.lowest, whitened = index, path.columns["whiteness"][-1], False
         if white.index == index:
             whitest, correlated = path.problem.residual(point.predicted), None

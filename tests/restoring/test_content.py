@@ -148,3 +148,10 @@ def test_white_paper_is_not_a_blown_highlight():
     assert 0.2 < np.mean(data == 255) < 0.5
     found, plain = (deblur.restore(data, gaussian(1), saturation=s).image for s in (None, np.inf))
     np.testing.assert_array_equal(found, plain)
+
+
+def test_a_planet_gets_total_variation_which_leaves_less_grain_than_richardson_lucy():
+    truth, clean = observe(20 + 2000 * grey(120) ** 0.2 * (np.hypot(*(np.indices((120, 120)) - 60)) < 25), PSF)
+    auto, rl = (deblur.restore(deblur.noise.poisson(clean), PSF, method=method) for method in ("auto", "rl-fast"))
+    assert auto.method == "tv"
+    assert rms(auto.image - truth) < rms(rl.image - truth)
