@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from .. import methods
 from ..driver import Recipe
@@ -44,12 +45,16 @@ def _suited(survey: Survey) -> tuple[str, str]:
 
 
 def _pointedness(survey: Survey) -> float:
-    """The skew of what one more blur would take away: near 1 for points, and near 0 for edges, which go both ways."""
-    observed = survey.model.pose(survey.planes).observed
-    blur = Convolution(survey.model.psf, observed.shape[1:], "reflect")
-    once = blur.forward(observed)  # which keeps the noise out
-    detail = (once - blur.adjoint(once)).astype(float)
-    return float(np.sum(detail**3) / (np.sum(abs(detail) ** 3) or 1))
+    """The skew of the image's detail over that of a lone point's: 1 for points, near 0 for edges, which go both ways."""
+    psf = survey.model.psf
+
+    def skew(planes: np.ndarray) -> float:
+        gathered = Convolution(psf, planes.shape[1:], "reflect").adjoint(planes)  # into peaks, and out of the noise
+        detail = (gathered - gaussian_filter(gathered, 2, axes=range(1, planes.ndim))).astype(float)
+        return float(np.sum(detail**3) / (np.sum(abs(detail) ** 3) or 1))
+
+    point = np.pad(psf, [(k // 2, k // 2) for k in psf.shape])[None].astype("f4")
+    return skew(survey.model.pose(survey.planes).observed) / max(skew(point), 0.1)
 
 
 @dataclass(frozen=True)
