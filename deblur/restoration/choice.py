@@ -45,7 +45,7 @@ def _suited(survey: Survey) -> tuple[str, str]:
 
 
 def _pointedness(survey: Survey) -> float:
-    """The skew of the image's detail over that of a lone point's: 1 for points, near 0 for edges, which go both ways."""
+    """The skew of the image's detail over a lone point's: 1 for points, and near 0 for edges, which go both ways."""
     psf = survey.model.psf
 
     def skew(planes: np.ndarray) -> float:

@@ -24,6 +24,7 @@ def auto(path: Path) -> Choice:
             white.index, white.lowest, whitened = index, path.columns["whiteness"][-1], False
         if white.index == index:
             whitest, correlated = path.problem.residual(point.predicted), None
+        whitened &= scores[-1] > 0.75 * scores[max(0, index - 2)]  # a lower minimum may yet lie ahead
         if whitened and correlated is None:
             correlated = redness(whitest) > _WHITE
         if validated or (whitened and (correlated or path.columns["whiteness"][-1] > _LEASH * white.lowest)):

@@ -93,7 +93,8 @@ def test_the_report_and_messages_take_any_file_name_as_text(run, suffix, magic):
 
 def test_the_demo_writes_a_sharper_half_and_never_replaces_a_file(run):
     Path("deblur-demo.png").write_text("earlier work")
-    assert run("demo")[0] == 0
+    status, _, messages = run("demo")
+    assert (status, "correlated" in messages) == (0, False)  # its noise is white, though whiteness dips early
     before, after = np.array_split(read("deblur-demo-2.png")[40:], 2, axis=1)
     assert np.diff(after, axis=0).std() > 1.5 * np.diff(before, axis=0).std()
     assert Path("deblur-demo.png").read_text() == "earlier work"
