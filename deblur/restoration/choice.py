@@ -137,7 +137,7 @@ def _strength(problem: Problem, recipe: Recipe) -> tuple[Choice, History]:
     planes = problem.traits.mixed(residual).reshape(-1, problem.traits.colours, residual[0].size)
     energy = len(planes[0]) * np.square(planes, dtype=float).sum((0, 2)).max()  # JPEG leaves most noise in brightness
     noise = (energy / (problem.count * max(history["freedom"][chosen], 0.1))) ** 0.5
-    red = min(redness(residual), 4)  # as much as JPEG and real lenses show
+    red = float(np.clip(redness(residual), 1, 4))  # up to as much as JPEG and real lenses show
     strength = max(float(noise * red**0.7), 1e-5 * problem.traits.scale)
     history["parameter"] = strength * (history["parameter"] / choice.parameter) ** (1 / 1.6)
     kind = "correlated " * (red > 1.12)
