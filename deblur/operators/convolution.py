@@ -35,6 +35,10 @@ class Convolution:
         self.before = [(k - 1) * (1 + grows) // 2 for k in psf.shape]
         self._correlations: dict[tuple[bool, np.dtype], Correlation] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        """The engines are a cache, and hold closures and buffers that should not travel."""
+        return vars(self) | {"_correlations": {}}
+
     @classmethod
     def explaining(cls, data_shape: tuple[int, ...], psf: np.ndarray, boundary: str) -> "Convolution":
         """The blur whose data have this shape."""

@@ -42,6 +42,12 @@ def test_units_do_not_matter_and_nothing_is_clipped(method, factor):
     assert scaled.history["residual"][0] == pytest.approx(factor * plain.history["residual"][0], rel=1e-2)
 
 
+@pytest.mark.parametrize("method", ["rl", "cgls"])
+def test_a_result_can_be_pickled_after_its_operator_has_run(method):
+    found = deblur.restore(DATA, PSF, method=method, parameter=3)
+    assert pickle.loads(pickle.dumps(found)).verdict == found.verdict
+
+
 def test_a_vast_pedestal_costs_no_precision(result):
     found = deblur.restore(np.rint(1e6 * DATA + 2**31).astype("u4"), PSF)
     assert rms((found.image - 2**31) / 1e6 - result.image) < 1e-3
