@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import uniform_filter
 
 from .errors import DeblurError
 from .kernels.vectors import norm
@@ -131,8 +132,6 @@ class Problem:
         noise, sigma = self.traits.noise, self.traits.sigma
         if not noise.gain or not sigma:
             return None
-        from scipy.ndimage import uniform_filter
-
         signal = uniform_filter(self.observed, 5, mode="nearest", axes=range(1, self.observed.ndim))
         return np.sqrt(np.maximum(noise.variance(signal) / sigma**2, 0.04))
 

@@ -6,6 +6,7 @@ solve that the FFT makes diagonal; for other operators, conjugate gradients do i
 """
 
 import numpy as np
+from scipy.ndimage import laplace
 
 from ..errors import DeblurError
 from ..kernels import fourier, splitting, threads, vectors
@@ -131,7 +132,6 @@ class _Iterative:
         self.blurred = self.operator.forward(self.x)
 
     def solve(self, u: np.ndarray, v: np.ndarray, ratio: float) -> None:
-        from scipy.ndimage import laplace
         from scipy.sparse.linalg import LinearOperator, cg
 
         def normal(flat: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from ..operators import Convolution
 from ..path import Choice, History
 from ..problem import Point, Problem
 from ..psf.geometry import spread
+from ..rules.auto import WHITE
 from .plan import Plan
 from .survey import Survey
 
@@ -140,7 +141,7 @@ def _strength(problem: Problem, recipe: Recipe) -> tuple[Choice, History]:
     red = float(np.clip(redness(residual), 1, 4))  # up to as much as JPEG and real lenses show
     strength = max(float(noise * red**0.7), 1e-5 * problem.traits.scale)
     history["parameter"] = strength * (history["parameter"] / choice.parameter) ** (1 / 1.6)
-    kind = "correlated " * (red > 1.12)
+    kind = "correlated " * (red > WHITE)
     return Choice(
         strength, f"to match the {kind}noise that the best fit of total variation leaves", choice.at_edge
     ), history

@@ -8,7 +8,7 @@ from ..noise import redness
 from ..path import Choice, Path
 from . import gcv, whiteness
 
-_WHITE = 1.12  # the most redness that the whitest residual shows when the noise is white
+WHITE = 1.12  # the most redness that the whitest residual shows when the noise is white
 _SIGNAL = 50  # a whiteness score that correlated noise does not reach
 _LEASH = 1.5  # cross-validation may go on until the residual is this much more correlated than at its whitest
 
@@ -26,10 +26,10 @@ def auto(path: Path) -> Choice:
             whitest, correlated = path.problem.residual(point.predicted), None
         whitened &= scores[-1] > 0.75 * scores[max(0, index - 2)]  # a lower minimum may yet lie ahead
         if whitened and correlated is None:
-            correlated = redness(whitest) > _WHITE
+            correlated = redness(whitest) > WHITE
         if validated or (whitened and (correlated or path.columns["whiteness"][-1] > _LEASH * white.lowest)):
             break
-    if white.index < validation.index and redness(whitest) > _WHITE:
+    if white.index < validation.index and redness(whitest) > WHITE:
         choice = white.choice()
         return choice._replace(reason=f"{choice.reason} (the noise is correlated, which misleads cross-validation)")
     return validation.choice()
