@@ -24,3 +24,16 @@ def amount(value: object, name: str, *, zero: bool = True) -> float:
         return float(value)
     given = "an array" if getattr(value, "ndim", 0) else repr(value)
     raise DeblurError(f"{name} is {given}: give a finite number {'of 0 or more' if zero else 'above 0'}")
+
+
+def unexpected(error: Exception) -> DeblurError:
+    """One line for a failure that nothing has named."""
+    if isinstance(error, MemoryError):
+        return DeblurError(
+            "there is not enough free memory: close other programs, or give a smaller --tile or fewer --workers"
+        )
+    if isinstance(error, OSError) and error.strerror:
+        where = f"{error.filename}: " if error.filename else ""
+        return DeblurError(f"{where}{error.strerror.lower()}: check the disk, and the names of the files")
+    detail = " ".join(str(error).split())[:200]
+    return DeblurError(f"deblur failed ({type(error).__name__}: {detail}): try other options, and please report it")

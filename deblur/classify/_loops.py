@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from ..jit import compiler
 
 # Reordering lets the dot products vectorise; infinities keep their meaning.
-_compile = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+_compile = compiler(fastmath={"reassoc", "contract"})
 
 
 @_compile

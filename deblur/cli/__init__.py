@@ -3,18 +3,19 @@
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 import click
 
-from ..errors import DeblurError
+from ..errors import DeblurError, unexpected
 from .blur import blur
 from .compare import compare
 from .demo import demo
 from .picard import picard
 from .psf import psf
 from .restore import restore
-from .shared import say
+from .shared import abandon, say
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -51,9 +52,13 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         say(f"error: {error.format_message()} See --help.")
     except DeblurError as error:
         say(f"error: {error}")
-    except MemoryError:
-        say("error: there is not enough free memory: close other programs, or give a smaller --tile or fewer --workers")
     except click.Abort:
         say("Interrupted. Nothing unfinished was kept.")
         sys.exit(130)
+    except Exception as error:
+        say(f"error: {unexpected(error)}")
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.exit(2)
+        abandon(sys.stdout)
     sys.exit(2)

@@ -19,6 +19,7 @@ from . import shared
 @shared.boundary
 @shared.gamma
 @shared.dtype
+@shared.series
 @shared.overwrite
 def blur(
     source: Path,
@@ -32,37 +33,50 @@ def blur(
     boundary: str,
     gamma: str,
     dtype: str | None,
+    series: str | None,
     overwrite: bool,
 ) -> None:
     """Blur a sharp image and add noise, to try things where the answer is known.
 
     By default light from outside the frame enters it, as in a camera, so the output is a little smaller.
     """
-    from contextlib import ExitStack
-
     import numpy as np
 
-    from ..errors import DeblurError
-    from ..files.light import Light, Store
-    from ..files.paths import claim
-    from ..io import Picture, create_image, read_image
+    from ..files import mosaic
+    from ..files.light import Light
+    from ..files.source import layout_of, naming
+    from ..files.store import Store
+    from ..io import Outputs, Picture, create_image, read_image
     from ..psf import load
-    from ..restoration.layout import Layout
+    from ..psf.sampling import Grid
     from ..simulation import degrade
 
-    targets = [claim(path, overwrite, source, psf) for path in (output, truth) if path]
-    if truth and truth.resolve() == output.resolve():
-        raise DeblurError(f"the blurred image and the truth would both be {output}: give them different names")
-    kernel, picture = load(psf).kernel, read_image(source)
-    if picture.has_alpha:  # the frame changes size, and alpha has no part in the blur
-        picture = Picture(picture.pixels[..., :-1], picture.axes, {**picture.metadata, "alpha": False})
-        shared.say("warning: The alpha channel was left out.")
-    light = Light.of(picture, gamma)
-    layout = Layout.of_file(light.shape, picture.axes, kernel.ndim, 1)
-    arrays = degrade(np.array(light.decode(picture.pixels), float), layout, kernel, sigma, level, gain, boundary, seed)
-    store = Store(light, dtype, f"deblur: blurred with PSF {psf}")
-    with ExitStack() as stack:
-        for target, array in zip(targets, arrays, strict=False):
-            sink = stack.enter_context(create_image(target, store.like, array.shape, store.dtype))
-            store.put(sink, tuple(slice(0, n) for n in array.shape), array)
-    shared.say(f"{output}: blurred with PSF {psf}; {store.clipped:.2%} of the values were clipped.")
+    with Outputs(overwrite, source, psf) as outputs:
+        for path in filter(None, (output, truth)):
+            outputs.check(path)
+        picture = read_image(source, series=series)
+        loaded = load(psf, Grid.of(picture))
+        warnings = [*picture.metadata.get("notes", ()), *loaded.warnings]
+        if picture.has_alpha:  # the frame changes size, and alpha has no part in the blur
+            picture = Picture(picture.pixels[..., :-1], picture.axes, {**picture.metadata, "alpha": False})
+            warnings.append("The alpha channel was left out.")
+        with naming(source):
+            if picture.is_mosaic:
+                raise mosaic.refusal("whose colours a blur would mix")
+            light = Light.of(picture, gamma)
+            layout, sharp = layout_of(light, [loaded]), np.array(light[(slice(None),) * len(light.shape)], float)
+            made = degrade(sharp, layout, loaded.kernel, sigma, level, gain, boundary, seed)
+        stores = []
+        for path, array in zip(filter(None, (output, truth)), made, strict=False):
+            # A frame that shrinks loses the smaller half of the margin first, and one that grows gains the larger.
+            origin = {
+                axis: (old - new) // 2
+                for axis, old, new in zip(picture.axes, sharp.shape, array.shape, strict=True)
+                if old != new
+            }
+            stores.append(store := Store(light, dtype, f"deblur: blurred with PSF {psf}", origin))
+            with create_image(path, store.like, array.shape, store.dtype, outputs) as sink:
+                store.put(sink, tuple(slice(0, n) for n in array.shape), array)
+    shared.say(f"{output}: blurred with PSF {psf}; {stores[0].clipped:.2%} of the values were clipped.")
+    for warning in warnings:
+        shared.say(f"  warning: {warning}")

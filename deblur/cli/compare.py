@@ -1,6 +1,5 @@
 """deblur compare"""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +35,7 @@ from . import shared
 @click.option(
     "-o",
     "--output",
-    "outputs",
+    "paths",
     multiple=True,
     type=shared.PATH,
     help="The table as .csv or .json, or the sheet as .png, .svg or .pdf. Repeat it for both.",
@@ -45,6 +44,7 @@ from . import shared
 @click.option("--mask", type=shared.PATH, help="An image that is not zero where pixels are missing.")
 @shared.boundary
 @shared.gamma
+@shared.series
 @click.option("--json", "as_json", is_flag=True, help="Print the table as JSON.")
 @shared.overwrite
 def compare(
@@ -53,11 +53,12 @@ def compare(
     methods: tuple[str, ...],
     stops: tuple[str, ...],
     truth: Path | None,
-    outputs: tuple[Path, ...],
+    paths: tuple[Path, ...],
     noise: float | None,
     mask: Path | None,
     boundary: str,
     gamma: str,
+    series: str | None,
     as_json: bool,
     overwrite: bool,
 ) -> None:
@@ -68,27 +69,26 @@ def compare(
     """
     from ..comparison import table
     from ..comparison.run import on_scene
-    from ..files.light import Light
-    from ..files.paths import reserved
-    from ..files.single import scene_of
-    from ..io import open_image
-    from ..restoration import psfs
+    from ..files.source import Source, naming
+    from ..io import Outputs, open_image
     from ..restoration.job import Options
 
     kernel = list(psf) if len(psf) > 1 else (*psf, "auto")[0]
-    with ExitStack() as stack:
-        inputs = source, kernel, truth, mask
-        targets = [stack.enter_context(reserved(path, table.SUFFIXES, overwrite, *inputs)) for path in outputs]
-        light = Light.of(stack.enter_context(open_image(source)), gamma)
-        scene, options = (
-            scene_of(light, psfs.given(kernel), mask, truth),
-            Options(noise=noise, boundary=boundary),
+    with Outputs(overwrite, source, kernel, truth, mask) as outputs, open_image(source, series=series) as picture:
+        for path in paths:
+            outputs.claim(path, table.SUFFIXES)
+        with naming(source):
+            opened = Source.of(picture, kernel, gamma, mask, truth)
+        chosen, options = (_named(methods) or None, _named(stops) or "auto"), Options(noise=noise, boundary=boundary)
+        found = on_scene(
+            opened.scene, opened.psfs or kernel, *chosen, options, picture.white, opened.light.encode, progress=True
         )
-        chosen = _named(methods) or None, _named(stops) or "auto"
-        found = on_scene(scene, kernel, *chosen, options, light.picture.white, light.encode, progress=True)
-        click.echo(table.as_json(found.rows) if as_json else str(found))
-        for target in targets:
-            table.save(found, target)
+        shared.emit(table.as_json(found.rows) if as_json else str(found))
+        for path in paths:
+            with outputs.writing(path) as temporary:
+                table.save(found, temporary)
+    for note in picture.metadata.get("notes", ()):
+        shared.say(f"warning: {note}")
     for row in found.rows:
         for warning in row.result.warnings if row.result else ():
             shared.say(f"warning: {row.method}, {row.rule}: {warning}")

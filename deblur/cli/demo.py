@@ -1,5 +1,6 @@
 """deblur demo"""
 
+import os
 from pathlib import Path
 
 import click
@@ -19,13 +20,13 @@ def demo(output: Path | None, overwrite: bool) -> None:
     from skimage.data import coffee
     from skimage.metrics import peak_signal_noise_ratio
 
-    from ..files.paths import claim
-    from ..io import SRGB, write_image
+    from ..io import SRGB, Outputs, put_image
     from ..restoration import restore
     from ..simulation import simulate
 
     names = (Path(f"deblur-demo{f'-{k}' * (k > 1)}.png") for k in itertools.count(1))
-    target = claim(output or next(name for name in names if overwrite or not name.exists()), overwrite)
+    target = output or next(name for name in names if overwrite or not os.path.lexists(name))
+    Outputs(overwrite).check(target)
     blurred, truth, psf = simulate(SRGB.decode(coffee() / 255), "shake:21,1", gain=1 / 20_000, sigma=0.0003)
     result = restore(blurred, psf, progress=True)
     sharp, *pair = (
@@ -36,7 +37,8 @@ def demo(output: Path | None, overwrite: bool) -> None:
     for left, text in (10, f"Before: {before:.1f} dB"), (sharp.shape[1] + 16, f"After: {after:.1f} dB"):
         font = ImageFont.load_default(20)
         ImageDraw.Draw(sheet).text((left, 8), text, "white", font, stroke_width=2, stroke_fill="black")
-    write_image(target, np.asarray(sheet))
+    with Outputs(overwrite) as outputs:
+        put_image(outputs, target, np.asarray(sheet))
     shared.say("Blurred a photograph (Rachel Michetti, CC0) with camera shake and photon noise, then restored it.")
     shared.say(f"{result.reason} {result.verdict}")
     shared.say(f"PSNR rose from {before:.1f} to {after:.1f} dB. Open {target} to see before and after.")

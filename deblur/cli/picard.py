@@ -23,9 +23,17 @@ _MOST_PIXELS = 1 << 20
 @click.option("--noise", type=float, metavar="SIGMA", help="The noise's deviation. By default it is estimated.")
 @shared.boundary
 @shared.gamma
+@shared.series
 @shared.overwrite
 def picard(
-    source: Path, psf: str, output: Path, noise: float | None, boundary: str, gamma: str, overwrite: bool
+    source: Path,
+    psf: str,
+    output: Path,
+    noise: float | None,
+    boundary: str,
+    gamma: str,
+    series: str | None,
+    overwrite: bool,
 ) -> None:
     """Draw the Picard plot, which shows how much of an image survives its blur and noise.
 
@@ -35,21 +43,20 @@ def picard(
     import numpy as np
 
     from .. import diagnostics
-    from ..diagnostics.figures import FIGURES
-    from ..files.light import Light
-    from ..files.paths import reserved
-    from ..files.single import scene_of
-    from ..io import open_image
+    from ..diagnostics.figures import FIGURES, literal, save
+    from ..files.source import Source, naming
+    from ..io import Outputs, open_image
     from ..operators import Convolution
     from ..operators.blur import Blur
     from ..psf import load
+    from ..restoration.psfs import check_size
 
-    with (
-        reserved(output, (*FIGURES, ".csv"), overwrite, source, psf) as target,
-        open_image(source) as picture,
-    ):
-        loaded = load(psf)
-        scene = scene_of(Light.of(picture, gamma), [loaded])
+    with Outputs(overwrite, source, psf) as outputs, open_image(source, series=series) as picture:
+        outputs.claim(output, (*FIGURES, ".csv"))
+        with naming(source):
+            opened = Source.of(picture, psf, gamma)
+        scene, loaded = opened.scene, load(psf) if len(opened.psfs) != 1 else opened.psfs[0]
+        check_size(loaded.kernel, scene.layout.size)
         layout, side = scene.layout, round(_MOST_PIXELS ** (1 / loaded.kernel.ndim))
         box = [slice(max(0, n - side) // 2, min(n, (n + side) // 2)) for n in layout.size]
         data = scene.read(layout.region(0, layout.frames // 2, box)).mean(0, dtype=float)
@@ -59,14 +66,17 @@ def picard(
             boundary = "unknown"
         blur = Blur(loaded.kernel, Convolution.explaining(data.shape, loaded.kernel, boundary).shape, boundary)
         found = diagnostics.picard(blur, data, noise=noise)
-        if target.suffix.lower() == ".csv":
-            columns = np.column_stack([found.singular_values, found.coefficients])
-            np.savetxt(target, columns, "%.9g", ",", header="singular_value,coefficient", comments="")
-        else:
-            figure = found.plot()
-            figure.suptitle(source.name.encode(errors="replace").decode(), parse_math=False)
-            figure.savefig(target, dpi=130)
+        with outputs.writing(output) as temporary:
+            if output.suffix.lower() == ".csv":
+                columns = np.column_stack([found.singular_values, found.coefficients])
+                np.savetxt(temporary, columns, "%.9g", ",", header="singular_value,coefficient", comments="")
+            else:
+                figure = found.plot()
+                figure.suptitle(literal(source.name))
+                save(figure, temporary, dpi=130)
     shared.say(
         f"{output}: about {found.rank} of {found.coefficients.size} components stand above "
         f"noise of {found.noise:.3g}. {found.note}"
     )
+    for warning in *picture.metadata.get("notes", ()), *loaded.warnings:
+        shared.say(f"  warning: {warning}")

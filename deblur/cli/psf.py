@@ -24,6 +24,7 @@ class _WithSpecs(click.Command):
 @click.option("--estimate", "blurred", type=shared.PATH, help="Estimate the PSF from a blurred picture.")
 @shared.estimate_from
 @shared.gamma
+@shared.series
 @shared.overwrite
 def psf(
     spec: str | None,
@@ -32,6 +33,7 @@ def psf(
     blurred: Path | None,
     region: tuple[slice, slice] | None,
     gamma: str,
+    series: str | None,
     overwrite: bool,
 ) -> None:
     """Write a PSF to a file: from a SPEC, a bead or star, or a blurred picture.
@@ -40,18 +42,19 @@ def psf(
     values; PNG has 16 bits and is easy to look at.
     """
     from ..files.kernel import from_bead, from_picture, writer
-    from ..files.paths import claim
+    from ..io import Outputs
     from ..psf import load
     from ..restoration.psfs import is_auto
 
     if [bool(spec) and not (blurred and is_auto(spec)), bool(bead), bool(blurred)].count(True) != 1:
         raise DeblurError("give one of a spec such as gaussian:2, --from-bead FILE and --estimate FILE")
-    write = writer(claim(output, overwrite, spec, bead, blurred))
-    if blurred:
-        found, reason = from_picture(blurred, spec or "auto", region, gamma)
-    else:
-        found, reason = from_bead(bead) if bead else load(spec or ""), ""
-    write(found)
+    with Outputs(overwrite, spec, bead, blurred) as outputs:
+        write = writer(outputs, output)
+        if blurred:
+            found, reason = from_picture(blurred, spec or "auto", region, gamma, series)
+        else:
+            found, reason = from_bead(bead, series) if bead else load(spec or ""), ""
+        write(found)
     shared.say(f"{output}: a PSF of {' × '.join(map(str, found.kernel.shape))} pixels. {reason}".strip())
     for warning in found.warnings:
         shared.say(f"  warning: {warning}")

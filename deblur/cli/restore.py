@@ -1,15 +1,14 @@
 """deblur restore"""
 
-import json
 import os
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..errors import DeblurError
 from . import shared
-from .shared import PATH, say
+from .account import Account, tell
+from .shared import PATH
 
 
 def _parameter(context: click.Context, option: click.Parameter, text: str | None) -> Any:
@@ -58,11 +57,15 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
 @shared.boundary
 @shared.gamma
 @shared.dtype
+@shared.series
 @click.option("--report", type=PATH, help="Also draw a one-page report: a .png, .pdf or .svg file.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a file on standard output.")
 @shared.overwrite
-@click.option("--format", "suffix", metavar="SUFFIX", help="Batches: the outputs' format. By default each input's.")
+@click.option(
+    "--format", "suffix", metavar="SUFFIX", help="Batches: the outputs' format. By default each input's, or else TIFF."
+)
 @click.option("--skip-existing", is_flag=True, help="Batches: pass over files that are finished.")
+@click.option("--recursive", is_flag=True, help="Batches: take the folders within folders too.")
 @click.option("--hold", is_flag=True, help="Batches: choose on the first file, and treat all alike.")
 @click.option(
     "--tile",
@@ -80,68 +83,30 @@ def restore(
     as_json: bool,
     suffix: str | None,
     skip_existing: bool,
+    recursive: bool,
     hold: bool,
     **options: Any,
 ) -> int:
     """Sharpen image files, or folders of them, and say what was chosen."""
-    from ..files import restore_file
-    from ..files.paths import claim
-    from ..io import is_image
+    from ..files import batch, restore_file
+    from ..files.listing import Listing, is_folder
+    from ..io import Outputs
+    from ..progress import bar
 
     kernel, target = list(psf) if len(psf) > 1 else (*psf, "auto")[0], Path(output)
     into_folder = output.endswith(("/", os.sep)) or suffix is not None
-    if len(sources) > 1 or any(p.is_dir() and not is_image(p) for p in (*sources, target)) or into_folder:
-        return _batch(sources, target, kernel, suffix, skip_existing, hold, as_json, options)
-    if skip_existing and target.exists():
-        claim(target, True, *sources)
-        say(f"{target} is there already.")
+    if len(sources) > 1 or any(map(is_folder, (*sources, target))) or into_folder:
+        listing = Listing.of(sources, target, suffix, recursive, skip_existing)
+        account = Account(listing, as_json, batch.begin(listing, kernel, options))
+        with bar(True) as advance:
+            if hold and listing.todo:
+                kernel, options = batch.held(listing, kernel, options)
+            for pair, outcome in batch.run(listing, kernel, options, advance):
+                account.add(pair, outcome)
+        return account.close()
+    if skip_existing and os.path.exists(target):  # noqa: PTH110 - it may be no valid name
+        Outputs(True, sources).check(target)
+        shared.say(f"{target} is there already.")
     else:
-        _tell(restore_file(sources[0], target, kernel, progress=True, **options).record(), as_json)
+        tell(restore_file(sources[0], target, kernel, progress=True, **options).record(), as_json)
     return 0
-
-
-def _batch(
-    sources: tuple[Path, ...],
-    folder: Path,
-    psf: Any,
-    suffix: str | None,
-    skip_existing: bool,
-    hold: bool,
-    as_json: bool,
-    options: dict[str, Any],
-) -> int:
-    from ..files.batch import Batch
-    from ..progress import bar
-    from ..restoration.result import RECORD_FORMAT
-
-    batch = Batch.into(folder, sources, suffix)
-    todo = Batch([pair for pair in batch.pairs if not (skip_existing and pair[1].exists())])
-    todo.begin(psf, options)
-    failed = 0
-    with bar(True) as advance:
-        if hold and todo.pairs:
-            psf, options = batch.held(psf, options)
-        for (source, _), outcome in zip(todo.pairs, todo.run(psf, options, advance), strict=True):
-            if isinstance(outcome, DeblurError):
-                failed += 1
-                say(f"error: {outcome}")
-                if as_json:
-                    click.echo(json.dumps({"format": RECORD_FORMAT, "source": str(source), "error": str(outcome)}))
-            else:
-                _tell(outcome, as_json)
-    say(f"{len(todo.pairs) - failed} restored, {len(batch.pairs) - len(todo.pairs)} skipped, {failed} failed.")
-    return int(failed > 0)
-
-
-def _tell(record: dict[str, Any], as_json: bool) -> None:
-    from ..restoration import Verdict
-
-    if as_json:
-        click.echo(json.dumps(record))
-    light = "" if record["encoding"] == "linear" else f", in linear light ({record['encoding']} undone)"
-    say(f"{record['target']}: method {record['method']}, PSF {record['psf']}{light}. {record['reason']}")
-    if record["parameter"] is not None:
-        clipped = f" {record['clipped']:.2%} of the values were clipped." if record["clipped"] else ""
-        say(f"  {Verdict(**record['verdict'])}{clipped}")
-    for warning in record["warnings"]:
-        say(f"  warning: {warning}")

@@ -1,9 +1,15 @@
 """Options and messages that several subcommands have in common."""
 
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
 import click
+
+from ..errors import DeblurError
+from ..text import spelt
 
 PATH = click.Path(path_type=Path, readable=False)  # the file layer says what is wrong with a path, in its own words
 
@@ -18,6 +24,11 @@ gamma = click.option(
 dtype = click.option(
     "--dtype", metavar="TYPE", help="The output's type, such as float32 or uint16. By default the input's."
 )
+series = click.option(
+    "--series",
+    metavar="N",
+    help="Of a file with several images or scenes, the one to take: its name, or number from 0.",
+)
 boundary = click.option(
     "--boundary",
     default="unknown",
@@ -28,7 +39,36 @@ boundary = click.option(
 
 def say(message: str) -> None:
     """One line on standard error. Control characters in a file's name are spelt out, and never reach the terminal."""
-    print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in message), file=sys.stderr)
+    with suppress(OSError):  # There is nowhere left to say so, and the work can go on.
+        _write(spelt(message), sys.stderr)
+
+
+def emit(text: str, done: str = "") -> None:
+    """Lines on standard output, which may be a full disk or a closed pipe. `done` is what stands even so."""
+    try:
+        _write(text, sys.stdout)
+    except OSError as error:
+        cause = str(error.strerror or error).lower()
+        raise DeblurError(
+            f"cannot write to standard output: {cause}; send it elsewhere{done and f' ({done})'}"
+        ) from None
+
+
+def _write(text: str, stream: TextIO | None) -> None:
+    if stream is None:  # It was closed before the program started.
+        return
+    encoding = stream.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    except OSError:
+        abandon(stream)
+        raise
+
+
+def abandon(stream: TextIO) -> None:
+    """Or Python would try to flush the stream again as it exits, and complain."""
+    with suppress(OSError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def region(context: click.Context, parameter: click.Parameter, text: str | None) -> tuple[slice, slice] | None:

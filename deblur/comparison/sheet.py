@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from ..diagnostics import error_curve, l_curve
-from ..diagnostics.figures import literal, new_figure
+from ..diagnostics.figures import literal, new_figure, with_fonts
 from ..restoration.layout import Layout
 from .scores import Judge
 from .table import Row
@@ -52,7 +52,7 @@ def draw(methods: Sequence[tuple[Sequence[Row], Row | None]], judge: Judge) -> F
                 text = f"{title}\n\n{textwrap.fill(row.reason, 36, max_lines=8)}"
                 axes.text(0.5, 0.5, literal(text), ha="center", va="center", fontsize="small")
         _curve(column[-1], rows, best)
-    return figure
+    return with_fonts(figure)
 
 
 def _curve(axes: Axes, rows: Sequence[Row], best: Row | None) -> None:

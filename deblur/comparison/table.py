@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..diagnostics import figures
 from ..diagnostics.figures import FIGURES
-from ..files.paths import reserved
+from ..io import Outputs
 from ..restoration import Restoration
 from ..restoration.result import RECORD_FORMAT
+from ..text import is_shown
 from .scores import Judge
 
 if TYPE_CHECKING:
@@ -79,7 +81,7 @@ class Comparison:
                 *(_shown(getattr(row, n), _NUMBERS[n]) for n in numbers),
                 row.reason,
             ]
-            lines.append(["".join(c if c.isprintable() else " " for c in cell) for cell in cells])
+            lines.append(["".join(c if is_shown(c) else " " for c in cell) for cell in cells])
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         sides = ["<", "<", *">" * len(numbers), "<"]
         return "\n".join("  ".join(map("{:{}{}}".format, line, sides, widths)).rstrip() for line in lines)
@@ -92,8 +94,10 @@ class Comparison:
 
     def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the table as .csv or .json, or the sheet as .png, .svg or .pdf."""
-        with reserved(path, SUFFIXES, overwrite) as temporary:
-            save(self, temporary)
+        with Outputs(overwrite) as outputs:
+            outputs.claim(path, SUFFIXES)
+            with outputs.writing(path) as temporary:
+                save(self, temporary)
 
 
 def as_json(rows: list[Row]) -> str:
@@ -103,7 +107,7 @@ def as_json(rows: list[Row]) -> str:
 def save(comparison: Comparison, path: Path) -> None:
     """Write what the suffix of `path` asks for."""
     if path.suffix.lower() in FIGURES:
-        comparison.plot().savefig(path, dpi=100)
+        figures.save(comparison.plot(), path, dpi=100)
     elif path.suffix.lower() == ".json":
         path.write_text(as_json(comparison.rows) + "\n", encoding="utf-8")
     else:
@@ -112,7 +116,9 @@ def save(comparison: Comparison, path: Path) -> None:
 
 def _write_csv(rows: list[Row], path: Path) -> None:
     records = [row.record() for row in rows]
-    with path.open("w", newline="", encoding="utf-8-sig") as file:  # without the mark, Excel misreads ‖ and δ
+    with path.open(
+        "w", newline="", encoding="utf-8-sig", errors="backslashreplace"
+    ) as file:  # without the mark, Excel misreads ‖ and δ
         writer = csv.writer(file)
         writer.writerow(records[0])
         writer.writerows(map(_cell, record.values()) for record in records)

@@ -1,144 +1,200 @@
-"""Many files into one folder. A bad file is reported, and the rest go on."""
+"""Many files into one folder. A file that fails, in any way, is reported, and the rest go on."""
 
-import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ..errors import DeblurError, unknown
-from ..io import SUFFIXES, is_image, open_image
+from ..errors import DeblurError, unexpected
+from ..io import Outputs, open_image
 from ..io.faults import writing
+from ..io.files import move_image
+from ..io.outputs import hidden_name
 from ..kernels import threads
 from ..progress import Progress
-from ..restoration import psfs
-from ..restoration.job import Options, prepare
-from .light import Light, as_dtype
-from .paths import claim
-from .single import in_light, restore_file, scene_of
+from ..restoration import Restoration, psfs
+from ..restoration.job import Options
+from .light import as_gamma
+from .listing import Listing, Pair
+from .single import restore_file
+from .source import Source, naming, read_mask
+from .store import as_dtype
 
-Record = dict[str, Any]
+Outcome = dict[str, Any] | DeblurError  # a file's record, or why there is none
+Result = TypeVar("Result")
 
-
-@dataclass(frozen=True)
-class Batch:
-    """Each source with its target."""
-
-    pairs: list[tuple[Path, Path]]
-
-    @classmethod
-    def into(cls, folder: Path, sources: Sequence[Path], suffix: str | None) -> "Batch":
-        """Targets keep their sources' names. A folder among the sources stands for the images in it."""
-        if suffix is not None and (suffix := "." + suffix.lower().lstrip(".")) not in SUFFIXES:
-            raise unknown("format", suffix, sorted(SUFFIXES))
-        if folder.exists() and not folder.is_dir():
-            raise DeblurError(f"{folder} is a file, and several inputs need a folder: give a folder as the output")
-        if not folder.exists() and folder.suffix.lower() in SUFFIXES:
-            raise DeblurError(f"{folder} is named like one image, and this is a batch: give a folder as the output")
-        files = list(dict.fromkeys(file for source in sources for file in _images(source)))
-        taken: dict[str, Path] = {}
-        pairs = [(file, folder / (file.stem + (suffix or file.suffix or ".png"))) for file in files]
-        inputs = {file.resolve() for file in files}
-        for source, target in pairs:
-            if target.resolve() in inputs:
-                claim(target, False, target)
-            key = unicodedata.normalize("NFC", target.name).casefold()  # many disks cannot tell such names apart
-            if taken.setdefault(key, source) != source:
-                raise DeblurError(f"{taken[key]} and {source} would both be written to {target}: rename one of them")
-        return cls(pairs)
-
-    def begin(self, psf: Any, options: dict[str, Any]) -> None:
-        """Refuse what would fail on every file, or lose work, and make the folder."""
-        if options.get("report") is not None:
-            raise DeblurError("a report is for one file: leave --report out, or restore that file alone")
-        with threads.limit(options.get("workers")):
-            psfs.given(psf)
-        as_dtype(options.get("dtype") or "float32")
-        _request(options).check(
-            channels=np.size(options.get("parameter") or 0), has_truth=options.get("truth") is not None
-        )
-        for _, target in self.pairs:
-            claim(target, options.get("overwrite", False), psf)
-            with writing(target.parent):
-                target.parent.mkdir(parents=True, exist_ok=True)
-
-    def held(self, psf: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        """The PSF and options with the choices for the first readable file made for all.
-
-        That file counts even if it is finished already, so a rerun holds the same values.
-        """
-        loaded, errors = psfs.given(psf), []
-        for source, _ in self.pairs:
-            try:
-                with open_image(source) as picture, threads.limit(options.get("workers")):
-                    light = Light.of(picture, options.get("gamma", "auto"))
-                    scene = scene_of(light, loaded, options.get("mask"), options.get("truth"))
-                    result = prepare(scene, psf, loaded, in_light(_request(options), light)).result
-            except DeblurError as error:
-                errors.append(error)
-                continue
-            if result.parameter is None:
-                raise DeblurError(f"no blur was found in {source}, so there is nothing to hold: give the PSF")
-            fixed = {"method": result.method, "parameter": result.parameter, "stop": "auto", "region": None}
-            return psf if loaded else result.psf, options | fixed
-        raise errors[0]
-
-    def run(self, psf: Any, options: dict[str, Any], advance: Progress) -> Iterator[Record | DeblurError]:
-        """Each file's record, or its error. With a scheduler, whole files go to the workers, by their paths."""
-        scheduler, options = options.get("scheduler"), options | {"scheduler": None}
-        if scheduler is None:
-            for done, pair in enumerate(self.pairs):
-                yield _attempt(pair, psf, options | {"progress": partial(_share, advance, done, len(self.pairs))})
-            return
-        from .cluster import cluster_faults, connected
-
-        with connected(scheduler) as client:
-            work = partial(_attempt_alone, psf=_absolute(psf), options={k: _absolute(v) for k, v in options.items()})
-            futures = client.map(work, [(s.absolute(), t.absolute()) for s, t in self.pairs], pure=False)
-            for done, future in enumerate(futures, 1):
-                with cluster_faults():
-                    outcome = future.result()
-                advance(done / len(futures))
-                yield outcome
+_FILE_OPTIONS = {"gamma", "overwrite", "dtype", "series", "report", "scheduler", "mask", "truth", "workers"}
 
 
-_FILE_OPTIONS = {"gamma", "overwrite", "dtype", "report", "scheduler", "mask", "truth", "workers"}
+def begin(listing: Listing, psf: Any, options: dict[str, Any]) -> set[str]:
+    """Refuse what would fail on every file, or lose work, and make the folders. Gives the PSF's own warnings."""
+    if options.get("report") is not None:
+        raise DeblurError("a report is for one file: leave --report out, or restore that file alone")
+    with threads.limit(options.get("workers")):
+        loaded = psfs.given(psf)
+    as_dtype(options.get("dtype") or "float32")
+    as_gamma(options.get("gamma", "auto"))
+    for name in "mask", "truth":
+        read_mask(options.get(name))
+    _request(options).check(np.size(options.get("parameter") or 0), has_truth=options.get("truth") is not None)
+    clashes = _clashes(listing)
+    if len(clashes) == len(listing.pairs):
+        raise next(iter(clashes.values()))
+    for pair in listing.todo:
+        if pair not in clashes and os.path.lexists(pair.target) and not options.get("overwrite"):
+            cure = "give --skip-existing to pass over what is finished, or --overwrite to replace it"
+            raise DeblurError(f"{pair.target} exists already: {cure}")
+    for folder in {pair.target.parent for pair in listing.todo}:
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+    return {warning for each in loaded for warning in each.warnings}
+
+
+def held(listing: Listing, psf: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The PSF and options with the choices for the first readable file made for all.
+
+    That file counts even if it is finished already, so a rerun holds the same values.
+    """
+    errors = []
+    for pair in listing.pairs:
+        result = _guarded(pair, partial(_choose, pair.source, psf, options))
+        if isinstance(result, DeblurError):
+            errors.append(result)
+            continue
+        if result.parameter is None:
+            raise DeblurError(f"no blur was found in {pair.source}, so there is nothing to hold: give the PSF")
+        fixed = {"method": result.method, "parameter": result.parameter, "stop": "auto", "region": None}
+        return result.psf if psfs.is_auto(psf) else psf, options | fixed
+    raise errors[0]
+
+
+def run(listing: Listing, psf: Any, options: dict[str, Any], advance: Progress) -> Iterator[tuple[Pair, Outcome]]:
+    """Each file's outcome, in order. With a scheduler, whole files go to the workers, by their paths."""
+    clashes, scheduler, options = _clashes(listing), options.get("scheduler"), options | {"scheduler": None}
+    yield from clashes.items()
+    pairs = [pair for pair in listing.todo if pair not in clashes]
+    if scheduler is not None and pairs:
+        yield from _on_cluster(scheduler, pairs, psf, options, advance)
+        return
+    for done, pair in enumerate(pairs):
+        yield pair, _attempt(pair, psf, options | {"progress": partial(_share, advance, done, len(pairs))})
+
+
+def _clashes(listing: Listing) -> dict[Pair, DeblurError]:
+    """The files whose target is, under any name, a source of this batch or lies in one."""
+    sources = {_identity(pair.source) for pair in listing.pairs} - {None}
+    return {
+        pair: DeblurError(f"{pair.target} is an input, which is never changed: choose another folder or --format")
+        for pair in listing.todo
+        for target in [Path(os.path.realpath(pair.target))]
+        if any(_identity(place) in sources for place in (target, *target.parents))
+    }
+
+
+def _identity(path: Path) -> tuple[int, int | str] | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_dev, status.st_ino or os.path.realpath(path)  # Some network drives number no file.
+    return None
 
 
 def _request(options: dict[str, Any]) -> Options:
     return Options.of(**{name: options[name] for name in options.keys() - _FILE_OPTIONS})
 
 
-def _images(source: Path) -> list[Path]:
-    if not source.is_dir() or is_image(source):
-        return [source]
-    found = sorted(p for p in source.iterdir() if (p.suffix.lower() in SUFFIXES or is_image(p)) and p.name[0] != ".")
-    if not found:
-        raise DeblurError(f"there are no images in {source}: name a folder with files such as .png, .tif or .jpg")
-    return found
+def _choose(path: Path, psf: Any, options: dict[str, Any]) -> Restoration:
+    with open_image(path, series=options.get("series")) as picture, threads.limit(options.get("workers")), naming(path):
+        opened = Source.of(picture, psf, options.get("gamma", "auto"), options.get("mask"), options.get("truth"))
+        return opened.completed(opened.prepare(_request(options)).result)
 
 
 def _share(advance: Progress, done: int, total: int, share: float) -> None:
     advance((done + share) / total)
 
 
+def _guarded(pair: Pair, work: Callable[[], Result]) -> Result | DeblurError:
+    try:
+        return work()
+    except DeblurError as error:
+        return error
+    except Exception as error:
+        return DeblurError(f"{pair.source}: {unexpected(error)}")
+
+
+def _attempt(pair: Pair, psf: Any, options: dict[str, Any]) -> Outcome:
+    return _guarded(pair, lambda: restore_file(*pair, psf, **options).record())
+
+
+def _on_cluster(
+    scheduler: Any, pairs: list[Pair], psf: Any, options: dict[str, Any], advance: Progress
+) -> Iterator[tuple[Pair, Outcome]]:
+    """Dask may run a task twice. So each run writes to a hidden folder of its own, and this process moves the file."""
+    from distributed import as_completed
+
+    from .cluster import WorkerDied, cluster_faults, connected
+
+    with connected(scheduler) as client:
+        staging = (pairs[0].target.parent / hidden_name()).absolute()
+        with writing(staging.parent):
+            staging.mkdir()
+        files = {name: _absolute(options.get(name)) for name in ("mask", "truth")}
+        work = partial(_staged, staging, _absolute(psf), options | files)
+        futures = client.map(work, [(pair.source.absolute(), pair.target.name) for pair in pairs], pure=False)
+        waiting, outcomes = {future.key: pair for future, pair in zip(futures, pairs, strict=True)}, {}
+        try:
+            for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
+                pair = waiting[future.key]
+                try:
+                    with cluster_faults():
+                        used, outcome = future.result()
+                    outcome = _guarded(pair, partial(_landed, pair, used, outcome, psf, options))
+                except WorkerDied as error:
+                    outcome = DeblurError(f"{pair.source}: {error}")
+                outcomes[future.key] = outcome
+                advance(done / len(pairs))
+                while futures and futures[0].key in outcomes:
+                    key = futures.pop(0).key
+                    yield waiting[key], outcomes.pop(key)
+        finally:
+            with suppress(Exception):  # The scheduler may be gone.
+                client.cancel(futures)
+            shutil.rmtree(staging, ignore_errors=True)
+
+
 def _absolute(value: Any) -> Any:
     """A file's name as a worker in another folder needs it."""
     if isinstance(value, list):
         return list(map(_absolute, value))
-    return Path(value).absolute() if isinstance(value, str | Path) and Path(value).is_file() else value
+    return Path(value).absolute() if isinstance(value, str | Path) and os.path.exists(value) else value  # noqa: PTH110
 
 
-def _attempt(pair: tuple[Path, Path], psf: Any, options: dict[str, Any]) -> Record | DeblurError:
+def _staged(staging: Path, psf: Any, options: dict[str, Any], task: tuple[Path, str]) -> tuple[Pair, Outcome]:
+    """On a worker: the paths that it used, and the outcome."""
+    source, name = task
     try:
-        return restore_file(*pair, psf, **options).record()
-    except DeblurError as error:
-        return error
-
-
-def _attempt_alone(pair: tuple[Path, Path], psf: Any, options: dict[str, Any]) -> Record | DeblurError:
+        pair = Pair(source, Path(tempfile.mkdtemp(dir=staging), name))
+    except OSError:
+        cause = (
+            f"a worker cannot write in {staging.parent}: give the workers the same folders, and leave to write there"
+        )
+        return Pair(source, staging / name), DeblurError(cause)
     with threads.alone():
-        return _attempt(pair, psf, options)
+        return pair, _attempt(pair, psf, options)
+
+
+def _landed(pair: Pair, used: Pair, outcome: Outcome, psf: Any, options: dict[str, Any]) -> Outcome:
+    """A worker's outcome under the user's names, with its image moved into place."""
+    if isinstance(outcome, DeblurError):
+        message = str(outcome).replace(str(used.target), str(pair.target)).replace(str(used.source), str(pair.source))
+        return type(outcome)(message)
+    with Outputs(
+        options.get("overwrite", False), pair.source, psf, options.get("mask"), options.get("truth")
+    ) as outputs:
+        move_image(outputs, pair.target, used.target)
+    return outcome | {"source": str(pair.source), "target": str(pair.target)}

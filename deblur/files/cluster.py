@@ -58,6 +58,10 @@ def run_on(client: Any, job: Job) -> Iterator[tuple[Box, np.ndarray]]:
         yield places.pop(future.key), block
 
 
+class WorkerDied(DeblurError):
+    """One task keeps killing its workers. Others may still succeed."""
+
+
 @contextmanager
 def cluster_faults() -> Iterator[None]:
     """Name the ways in which a cluster, rather than an image, can fail a task."""
@@ -68,7 +72,7 @@ def cluster_faults() -> Iterator[None]:
     try:
         yield
     except KilledWorker:
-        raise DeblurError("workers keep dying on one piece: give them more memory, or use smaller tiles") from None
+        raise WorkerDied("workers keep dying on one piece: give them more memory, or use smaller tiles") from None
     except CancelledError:
         raise DeblurError("the connection to the scheduler was lost: check that it is running, and try again") from None
     except ModuleNotFoundError as error:

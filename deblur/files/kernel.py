@@ -8,32 +8,40 @@ import numpy as np
 
 from .. import psf
 from ..errors import DeblurError
-from ..io import Picture, open_image, replacing, write_image
+from ..io import Outputs, Picture, open_image, put_image
 from ..restoration import psfs
-from .light import Light
-from .single import scene_of
+from . import mosaic
+from .source import Source, naming
 
 _TABLES = {".csv": ",", ".txt": " "}
 _EXACT = ".tif", ".tiff", ".fits", ".fit", ".npy"
 
 
-def from_bead(path: Path) -> psf.Loaded:
+def from_bead(path: Path, series: str | None) -> psf.Loaded:
     """The PSF of a bead or star, with the pixel size of its file."""
-    kernel = psf.from_bead(path)
-    with open_image(path) as picture:
+    kernel = psf.from_bead(path, series=series)
+    with open_image(path, series=series) as picture:
         spacing = tuple(picture.spacing[axis] for axis in "ZYX"[-kernel.ndim :] if axis in picture.spacing)
-    return replace(psf.load(kernel), spacing=spacing if len(spacing) == kernel.ndim else None)
+    loaded = psf.load(kernel)
+    warnings = (*picture.metadata.get("notes", ()), *loaded.warnings)
+    return replace(loaded, warnings=warnings, spacing=spacing if len(spacing) == kernel.ndim else None)
 
 
-def from_picture(path: Path, spec: str, region: tuple[slice, slice] | None, gamma: str) -> tuple[psf.Loaded, str]:
+def from_picture(
+    path: Path, spec: str, region: tuple[slice, slice] | None, gamma: str, series: str | None
+) -> tuple[psf.Loaded, str]:
     """The PSF estimated from a blurred picture, and how it was found."""
-    with open_image(path) as picture:
-        found = psfs.estimated(scene_of(Light.of(picture, gamma), []), spec, region, None)
-    return psf.Loaded(found.psf, found.warnings, None, found.spec or "estimated"), found.reason
+    with open_image(path, series=series) as picture, naming(path):
+        region = mosaic.region_of_planes(region) if picture.is_mosaic else region
+        found = psfs.estimated(Source.of(picture, spec, gamma).scene, spec, region, None)
+    kernel = mosaic.psf_of_mosaic(found.psf) if picture.is_mosaic else found.psf
+    warnings = (*picture.metadata.get("notes", ()), *found.warnings)
+    return psf.Loaded(kernel, warnings, None, found.spec or "estimated"), found.reason
 
 
-def writer(path: Path) -> Callable[[psf.Loaded], None]:
-    """The function that saves a PSF at `path`. A format that would spoil it is refused now."""
+def writer(outputs: Outputs, path: Path) -> Callable[[psf.Loaded], None]:
+    """The function that saves a PSF at `path`. A taken name, or a format that would spoil it, is refused now."""
+    outputs.check(path)
     suffix = path.suffix.lower()
     if suffix not in (*_EXACT, ".png", *_TABLES):
         raise DeblurError(f"cannot keep a PSF as {path.name}: end the name in .tif, .fits, .npy, .png, .csv or .txt")
@@ -43,13 +51,16 @@ def writer(path: Path) -> Callable[[psf.Loaded], None]:
         if suffix not in _EXACT and kernel.ndim > 2:
             raise DeblurError(f"{path.name} cannot hold a 3-D PSF: end the name in .tif, .fits or .npy")
         if suffix in _TABLES:
-            with replacing(path) as temporary:
+            outputs.claim(path)
+            with outputs.writing(path) as temporary:
                 np.savetxt(temporary, kernel, "%.9e", _TABLES[suffix])
             return
         axes = "ZYX"[-kernel.ndim :]
         pixels = (
             np.rint(65535 * kernel.clip(0) / kernel.max()).astype("u2") if suffix == ".png" else kernel.astype("f4")
         )
-        write_image(path, Picture(pixels, axes, {"spacing": dict(zip(axes, loaded.spacing or (), strict=False))}))
+        put_image(
+            outputs, path, Picture(pixels, axes, {"spacing": dict(zip(axes, loaded.spacing or (), strict=False))})
+        )
 
     return write

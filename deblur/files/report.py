@@ -1,9 +1,7 @@
 """One page that shows a restoration and the evidence for it."""
 
 import textwrap
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +11,29 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from scipy.ndimage import uniform_filter
 
+from ..diagnostics.figures import FIGURES, literal, save
+from ..io import Outputs, Picture
+from ..io.outputs import PathLike
 from ..restoration import Restoration
-from ..restoration.layout import Layout
-from .light import Store
-from .paths import PathLike, reserved
+from .light import Light
 
 _SIDE = 900  # pixels in an overview
 _CROP = 110
 
 
-@contextmanager
-def page(path: PathLike, overwrite: bool, *inputs: object) -> Iterator[Callable[[Restoration, Store, Layout], None]]:
-    """A function that draws the report. What is wrong with `path` is refused on entry."""
-    with reserved(path, (".png", ".pdf", ".svg"), overwrite, *inputs) as temporary:
-        yield lambda *what: _figure(*what).savefig(temporary, dpi=110)
+def page(outputs: Outputs, path: PathLike) -> Callable[[Restoration, Picture, Picture, float], None]:
+    """A function that draws the report. What is wrong with `path` is refused now."""
+    outputs.claim(path, FIGURES)
+
+    def draw(result: Restoration, before: Picture, after: Picture, factor: float) -> None:
+        """The values of `after` are `factor` times as large as those of `before`."""
+        with outputs.writing(path) as temporary:
+            save(_figure(result, [_View(before, 1), _View(after, factor)]), temporary, dpi=110)
+
+    return draw
 
 
-def _figure(result: Restoration, store: Store, layout: Layout) -> Figure:
+def _figure(result: Restoration, views: list["_View"]) -> Figure:
     figure = Figure((13, 11), layout="constrained")
     mosaic: Any = [
         ["before"] * 2 + ["after"] * 2,
@@ -37,8 +41,8 @@ def _figure(result: Restoration, store: Store, layout: Layout) -> Figure:
         ["curve"] * 2 + ["text"] * 2,
     ]
     axes = figure.subplot_mosaic(mosaic, height_ratios=[2, 1.15, 1.1])
-    figure.suptitle(Path(result.record()["source"]).name.encode(errors="replace").decode(), parse_math=False)
-    _pictures(axes, result, store, layout)
+    figure.suptitle(literal(Path(result.record()["source"]).name))
+    _pictures(axes, views)
     first = result.channels[0] if result.channels else result
     psf = first.psf.sum(tuple(range(first.psf.ndim - 2)))
     _show(
@@ -66,19 +70,14 @@ def _figure(result: Restoration, store: Store, layout: Layout) -> Figure:
         axes["curve"].set_visible(False)
     lines = [f"Method: {result.method}. {result.reason}", str(result.verdict)]
     lines += [f"Warning: {text}" for text in result.warnings] or ["No warnings."]
-    text = "\n\n".join(textwrap.fill(line, 84) for line in lines)
-    axes["text"].text(
-        0.02, 1, text, va="top", size=9, parse_math=False, transform=axes["text"].transAxes, in_layout=False
-    )
+    text = "\n\n".join(textwrap.fill(literal(line), 84) for line in lines)
+    axes["text"].text(0.02, 1, text, va="top", size=9, transform=axes["text"].transAxes, in_layout=False)
     axes["text"].set_axis_off()
     return figure
 
 
-def _pictures(axes: dict[Any, Axes], result: Restoration, store: Store, layout: Layout) -> None:
+def _pictures(axes: dict[Any, Axes], views: list["_View"]) -> None:
     """Before and after, whole and enlarged where they differ most, on one scale."""
-    restored = replace(layout, shape=layout.resized([result.image.shape[axis] for axis in layout.spatial]))
-    factor = 1.0 if isinstance(result.image, np.ndarray) else store.factor  # one left on disk is in the target's units
-    views = [_View(store.light.picture.pixels, layout, 1.0), _View(result.image, restored, factor)]
     overviews = [view.overview() for view in views]
     low, high = np.nanpercentile(np.concatenate([each.ravel() for each in overviews]), [0.05, 99.9])
     stride = views[1].stride
@@ -116,17 +115,18 @@ def _pictures(axes: dict[Any, Axes], result: Restoration, store: Store, layout: 
 class _View:
     """The middle plane of an image's first channel, read in bands so that a huge file is never held."""
 
-    def __init__(self, pixels: Any, layout: Layout, factor: float) -> None:
-        self.pixels, self.layout, self.factor = pixels, layout, factor
-        self.size = layout.size[-2:]
+    def __init__(self, picture: Picture, factor: float) -> None:
+        self.light, self.factor = Light(picture, None), factor
+        self.axes = "SYX" if picture.has_colour_planes else picture.axes
+        self.size = tuple(self.light.shape[self.axes.index(axis)] for axis in "YX")
         self.stride = -(-max(self.size) // _SIDE)
 
     def read(self, rows: slice, columns: slice) -> np.ndarray:
-        depth = [slice(n // 2, n // 2 + 1) for n in self.layout.size[:-2]]
-        planes = self.layout.planes(
-            self.pixels[self.layout.region(0, self.layout.frames // 2, [*depth, rows, columns])]
-        )
-        values = np.moveaxis(planes.reshape(-1, *planes.shape[-2:]), 0, -1) / self.factor
+        """As (Y, X, colours), with NaN for what is missing."""
+        parts = {"Y": rows, "X": columns, "S": slice(None), "C": slice(0, 1)}
+        region = [parts.get(a, slice(n // 2, n // 2 + 1)) for a, n in zip(self.axes, self.light.shape, strict=True)]
+        block = np.moveaxis(self.light[tuple(region)], [self.axes.index(axis) for axis in "YX"], [0, 1])
+        values = block.reshape(*block.shape[:2], -1) / self.factor
         return np.where(np.isfinite(values), values, np.nan)
 
     def overview(self) -> np.ndarray:

@@ -1,9 +1,9 @@
 """Image files: one module per format, behind one table in `formats`."""
 
-from .atomic import replacing
 from .curves import SRGB, Curve
-from .files import create_image, open_image, read_image, write_image
+from .files import create_image, open_image, put_image, read_image, write_image
 from .formats import SUFFIXES, is_image
+from .outputs import Outputs, replacing
 from .picture import Picture
 from .table import read_table
 
@@ -11,10 +11,12 @@ __all__ = [
     "SRGB",
     "SUFFIXES",
     "Curve",
+    "Outputs",
     "Picture",
     "create_image",
     "is_image",
     "open_image",
+    "put_image",
     "read_image",
     "read_table",
     "replacing",

@@ -7,9 +7,10 @@ from PIL.BmpImagePlugin import BmpImageFile
 
 from . import pillow
 from .picture import Picture, present
+from .series import Series
 
 
-def read(path: Path) -> Picture:
+def read(path: Path, series: Series) -> Picture:
     return pillow.decode(path, BmpImageFile)
 
 

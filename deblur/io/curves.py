@@ -116,19 +116,27 @@ def from_profile(profile: bytes) -> Curve | None:
     return _tabulated("the ICC profile's curve", light)
 
 
+def primaries(xy: Sequence[float]) -> tuple[float, ...] | None:
+    """The x and y of white, red, green and blue, unless they are sRGB's or could be no colour space's."""
+    points = np.reshape(xy, (4, 2))
+    area = np.linalg.det(np.column_stack([points[1:], np.ones(3)]))
+    possible = abs(area) > 1e-3 and points[0].min() > 0 and np.abs(points).max() <= 1.01
+    return tuple(xy) if possible and not np.allclose(xy, _SRGB_CHROMATICITIES, atol=2e-3) else None
+
+
 def make_profile(curve: Curve | None, grey: bool, chromaticities: Sequence[float] | None) -> bytes:
     """An ICC profile that states `curve` (None is linear), for formats that have no other way to."""
     import imagecodecs
 
     xy = np.reshape(chromaticities or _SRGB_CHROMATICITIES, (4, 2))
-    white, *primaries = np.column_stack([xy, np.ones(4)]).tolist()
+    white, *corners = np.column_stack([xy, np.ones(4)]).tolist()
     if curve == SRGB and not grey and not chromaticities:
         profile = imagecodecs.cms_profile("srgb")
     else:
         profile = imagecodecs.cms_profile(
             "gray" if grey else "rgb",
             whitepoint=white,
-            primaries=None if grey else np.ravel(primaries).tolist(),
+            primaries=None if grey else np.ravel(corners).tolist(),
             transferfunction=np.round((curve.decode(_RAMP) if curve else _RAMP) * 65535).astype(np.uint16),
         )
     date = np.array([2000, 1, 1, 0, 0, 0], ">u2").tobytes()  # Fixed, so that equal images are equal files.

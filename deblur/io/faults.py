@@ -2,14 +2,27 @@
 
 import errno
 import importlib
-import logging
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
 from ..errors import DeblurError
+from .quiet import quietly
+
+_CURES = {
+    errno.ENOENT: "there is no such file; check its name and folder",
+    errno.ELOOP: "it is a link that leads back to itself; remove the link",
+    errno.ENAMETOOLONG: "its name is too long for the disk; shorten it",
+}
+
+
+class MissingExtra(DeblurError):
+    """A format's library is not installed."""
+
+
+class Unreadable(DeblurError):
+    """A file cannot be read."""
 
 
 def cut_off(detail: str = "") -> DeblurError:
@@ -22,62 +35,52 @@ def animation() -> DeblurError:
     return DeblurError("it is an animation; export its frames as PNG files or as a TIFF stack")
 
 
-def camera_raw() -> DeblurError:
-    return DeblurError("it is a camera raw file; develop it to a 16-bit TIFF first")
-
-
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Name `path` in every failure. Codecs raise all kinds of exception on damaged data."""
     try:
-        yield
+        with quietly():
+            yield
+    except Unreadable:
+        raise
     except Exception as error:
         if isinstance(error, DeblurError):
             cause = str(error)
-        elif isinstance(error, FileNotFoundError):
-            cause = "there is no such file; check its name and folder"
         elif isinstance(error, MemoryError):
             cause = "there is not enough free memory; crop it, or close other programs"
         elif isinstance(error, OSError) and error.strerror and error.errno != errno.EINVAL:
-            cause = error.strerror.lower()
+            cause = _CURES.get(error.errno or 0, f"{error.strerror.lower()}; check the file and its folder")
         else:
             cause = str(cut_off(str(error)))
-        raise DeblurError(f"cannot read {path}: {cause}") from error
+        kind = MissingExtra if isinstance(error, MissingExtra) else Unreadable
+        raise kind(f"cannot read {path}: {cause}") from error
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Name `path` in the refusals of a writer and the failures of the disk."""
+    """Name `path` in the refusals of a writer, the failures of the disk, and a library's objections to metadata."""
     try:
-        yield
+        with quietly():
+            yield
     except DeblurError as error:
-        raise DeblurError(f"cannot write {path}: {error}") from error
+        raise type(error)(f"cannot write {path}: {error}") from error
     except OSError as error:
         raise write_failure(path, error) from error
+    except MemoryError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:160]
+        raise DeblurError(f"cannot write {path}: {cause}; choose another name or format") from error
 
 
-def write_failure(path: Path, error: OSError) -> DeblurError:
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-    cause = "the disk is full; free some space or" if full else f"{error.strerror or error};".lower()
-    return DeblurError(f"cannot write {path}: {cause} choose another folder")
-
-
-@contextmanager
-def logged(library: str) -> Iterator[list[str]]:
-    """Collect what a library logs in this thread, which would otherwise land on the user's terminal."""
-    messages: list[str] = []
-    thread = threading.get_ident()
-
-    def divert(record: logging.LogRecord) -> bool:
-        if record.thread == thread:
-            messages.append(record.getMessage())
-        return record.thread != thread
-
-    logging.getLogger(library).addFilter(divert)
-    try:
-        yield messages
-    finally:
-        logging.getLogger(library).removeFilter(divert)
+def write_failure(path: Path | str, error: OSError) -> DeblurError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        cause = "the disk is full; free some space or choose another folder"
+    elif error.errno in (errno.ELOOP, errno.ENAMETOOLONG):
+        cause = _CURES[error.errno]
+    else:
+        cause = f"{error.strerror or error}; choose another folder".lower()
+    return DeblurError(f"cannot write {path}: {cause}")
 
 
 def optional(module: str, extra: str) -> ModuleType:
@@ -86,6 +89,6 @@ def optional(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         library = module.partition(".")[0]
-        raise DeblurError(
-            f"this format needs {library}; install deblur with its [{extra}] extra, or: pip install {library}"
+        raise MissingExtra(
+            f'this format needs {library}; install it with: pip install "deblur-images[{extra}]"'
         ) from error

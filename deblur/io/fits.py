@@ -1,152 +1,153 @@
-"""FITS: the first image in the file. astropy parses the headers; the other HDUs pass through as bytes."""
+"""FITS: one image of the file, through astropy. The other HDUs pass through as bytes."""
 
 import io
-import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from ..errors import DeblurError
-from . import limits
+from . import fits_checksum, fits_header, limits
 from .faults import cut_off, optional
+from .fits_checksum import CHUNK
+from .fits_header import SHIFTS, number, value
 from .lazy import LazyArray, RawArray, Region, Sink, check_space
-from .picture import Picture, micrometres, present
+from .picture import Picture, present
+from .series import Series
 
 _BLOCK = 2880
-_CHUNK = 1024 * _BLOCK
 _STORED = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
-# FITS has one signedness for each width. The other is stored with this BZERO, which flips the top bit.
-_SHIFTS = {"int8": -(2**7), "uint16": 2**15, "uint32": 2**31, "uint64": 2**63}
-_REWRITTEN = re.compile(
-    r"SIMPLE|XTENSION|BITPIX|NAXIS\d*|EXTEND|[PG]COUNT|BSCALE|BZERO|Z?BLANK|DATAM(IN|AX)|CHECKSUM|DATASUM"
-)
+_MOST_AXES = 999  # and columns, by the standard
 
 
-class _Physical(LazyArray):
-    """The values that the stored ones stand for."""
+class _Unit(NamedTuple):
+    """An HDU's header as it is stored, and its offsets in the file."""
 
-    def __init__(self, stored: RawArray, scaling: tuple[float, float, int | None]) -> None:
-        super().__init__(stored.path, stored.shape, _physical(np.zeros(0, stored.dtype), *scaling).dtype)
-        self.stored, self.scaling = stored, scaling
+    header: Any
+    start: int
+    data: int
+    end: int
+
+    @property
+    def is_image(self) -> bool:
+        if value(self.header, "ZIMAGE"):
+            return number(self.header, "ZNAXIS") > 1
+        plain = value(self.header, "XTENSION", "IMAGE") in ("IMAGE", "IUEIMAGE") and not value(self.header, "GROUPS")
+        return plain and self.header["NAXIS"] > 1 and self.header.data_size > 0
+
+
+class _Section(LazyArray):
+    """The values of an image HDU, compressed or not.
+
+    astropy scales 16 bits in float32, which rounds their steps under a large BZERO, and overlooks BLANK among
+    unsigned integers. So it is left the shift to unsigned alone.
+    """
+
+    def __init__(self, path: Path, index: int, header: Any) -> None:
+        stored, blank = np.dtype(_STORED[header["BITPIX"]]), value(header, "BLANK")
+        self.index, self.scale, self.zero = index, number(header, "BSCALE", 1), number(header, "BZERO")
+        self.blank = blank if isinstance(blank, int) and stored.kind != "f" else None
+        other = np.dtype(f"{'u' if stored.kind == 'i' else 'i'}{stored.itemsize}")
+        shifted = stored.kind != "f" and self.zero == SHIFTS.get(other.name)
+        self.exact = self.scale == 1 and self.blank is None and (shifted or not self.zero)
+        if self.exact:
+            dtype = other if shifted else stored
+        else:
+            dtype = np.result_type(stored, "f4" if abs(self.zero) <= 2**18 * abs(self.scale) else "f8")
+        super().__init__(path, [header[f"NAXIS{n}"] for n in range(header["NAXIS"], 0, -1)], dtype)
 
     def read(self, region: Region) -> np.ndarray:
-        return _physical(self.stored.read(region), *self.scaling)
+        with _opened(self.path, do_not_scale_image_data=not (self.exact and self.zero), ignore_blank=True) as hdus:
+            stored = hdus[self.index].section[region]
+        if self.exact:
+            return np.array(stored, self.dtype)
+        values = (stored * np.float64(self.scale) + self.zero).astype(self.dtype, copy=False)
+        return values if self.blank is None else np.where(stored == self.blank, np.nan, values)
 
 
-class _Shifted(RawArray):
-    """A sink for the integer types that FITS stores with a shift."""
-
-    def __setitem__(self, key: slice | Region, block: np.ndarray) -> None:
-        super().__setitem__(key, _flip_top_bit(np.asarray(block, _other_sign(self.dtype))))
-
-
-def _other_sign(dtype: np.dtype) -> np.dtype:
-    return np.dtype(f"{'u' if dtype.kind == 'i' else 'i'}{dtype.itemsize}")
+@contextmanager
+def _opened(path: Path, **options: Any) -> Iterator[Any]:
+    """Given a name, astropy would take some for URLs."""
+    with path.open("rb") as file, optional("astropy.io.fits", "fits").open(file, memmap=False, **options) as hdus:
+        yield hdus
 
 
-def _flip_top_bit(values: np.ndarray) -> np.ndarray:
-    return (values.view(f"u{values.itemsize}") ^ (1 << 8 * values.itemsize - 1)).view(_other_sign(values.dtype))
-
-
-def _physical(stored: np.ndarray, scale: float, zero: float, blank: int | None) -> np.ndarray:
-    blank = None if stored.dtype.kind == "f" else blank
-    if scale == 1 and blank is None:
-        if zero == 0:
-            return stored
-        if stored.dtype.kind != "f" and zero == _SHIFTS.get(_other_sign(stored.dtype).name):
-            return _flip_top_bit(stored)
-    values = stored * np.float64(scale) + zero
-    if blank is not None:
-        values[stored == blank] = np.nan
-    resolved = abs(zero) <= 2**18 * abs(scale)  # Else float32 would round the steps between stored values.
-    return values.astype(np.result_type(stored, np.float32) if resolved else np.float64, copy=False)
-
-
-def read(path: Path) -> Picture:
-    fits, size = optional("astropy.io.fits", "fits"), path.stat().st_size
-    with warnings.catch_warnings(action="ignore"):  # Real headers break small rules, and astropy says so.
-        with path.open("rb") as file, fits.open(file, memmap=False, disable_image_compression=True) as hdus:
-            index = next((i for i, hdu in enumerate(hdus) if _is_image(hdu)), None)
-            last = hdus[-1].fileinfo()
-            file.seek(last["datLoc"] + last["datSpan"])
-            if last["datLoc"] + hdus[-1].size > size or file.read(1) == b"X":  # half an XTENSION header
-                raise cut_off()
-            if index is None:
-                raise DeblurError("it holds no image, only tables or spectra")
-            header, place = hdus[index].header, hdus[index].fileinfo()
-        pixels: np.ndarray | LazyArray
-        if header.get("ZIMAGE"):
-            header, pixels = _decompress(fits, path, index)
-        else:
-            pixels = _Physical(
-                RawArray(path, place["datLoc"], _shape(header), _STORED[header["BITPIX"]]), _scaling(header)
-            )
-        text = header.tostring()
-    end = min(place["datLoc"] + place["datSpan"], size)
-    axes = str(header.get("AXES", ""))
-    if len(axes) != pixels.ndim or not re.fullmatch("[TZCQ]*YX", axes):
-        axes = "YX".rjust(pixels.ndim, "Q")
-    sizes = {a: micrometres(header.get(f"CDELT{n}"), header.get(f"CUNIT{n}")) for n, a in enumerate(axes[::-1], 1)}
-    metadata = present(
-        fits_header=text,
-        fits_before=place["hdrLoc"] and RawArray(path, 0, [place["hdrLoc"]], "u1"),
-        fits_after=size - end and RawArray(path, end, [size - end], "u1"),
-        spacing=present(**{axis: size for axis, size in sizes.items() if axis in "ZYX"}),
+def read(path: Path, series: Series) -> Picture:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        units = list(_units(file, size))
+        images = [index for index, unit in enumerate(units) if unit.is_image]
+        if not images:
+            raise DeblurError("it holds no image, only tables or spectra")
+        index = images[series.among([str(value(units[k].header, "EXTNAME", "")) for k in images])]
+        header, start, data, end = units[index]
+        sums = value(header, "DATASUM"), value(header, "CHECKSUM")
+        changed = fits_checksum.changed_part(file, sums, start, data, end)
+    if value(header, "ZIMAGE"):
+        tile = [number(header, f"ZTILE{n}", header["ZNAXIS1"] if n == 1 else 1) for n in range(1, header["ZNAXIS"] + 1)]
+        limits.check_in_memory(tuple(map(int, tile)), "f8")
+        with _opened(path, do_not_scale_image_data=True) as hdus:
+            header = hdus[index].header.copy()
+    pixels = _Section(path, index, header)
+    axes, metadata = fits_header.describe(header, pixels.shape)
+    metadata |= present(
+        fits_before=start and RawArray(path, 0, [start], "u1"),
+        fits_after=size > end and RawArray(path, end, [size - end], "u1"),
+        notes=changed
+        and [f"The FITS checksum is wrong: its {changed} changed later. Unless you did that, copy it again."],
     )
     return Picture(pixels, axes, metadata)
 
 
-def _is_image(hdu: Any) -> bool:
-    if hdu.header.get("ZIMAGE"):
-        return hdu.header["ZNAXIS"] > 1
-    return hdu.is_image and hdu.header["NAXIS"] > 1 and hdu.size > 0
+def _units(file: BinaryIO, size: int) -> Iterator[_Unit]:
+    """Every HDU, with its counts bounded before astropy builds lists from them."""
+    fits, start = optional("astropy.io.fits", "fits"), 0
+    while file.read(1) in (b"S", b"X"):  # SIMPLE or XTENSION. Some programs append other things.
+        file.seek(start)
+        header = fits.Header.fromfile(file)
+        if not all(0 <= number(header, key) <= _MOST_AXES for key in ("NAXIS", "ZNAXIS", "TFIELDS")):
+            raise cut_off("it claims over 999 axes or columns")
+        data = file.tell()
+        if not 0 <= header.data_size <= size - data:
+            raise cut_off()
+        yield _Unit(header, start, data, data + header.data_size_padded)
+        start = file.seek(data + header.data_size_padded)
 
 
-def _shape(header: Any) -> tuple[int, ...]:
-    return tuple(header[f"NAXIS{n}"] for n in range(header["NAXIS"], 0, -1))
+class _Stored:
+    """A sink that shifts integers to the signedness that FITS has, and marks missing floats as FITS does."""
 
+    def __init__(self, raw: RawArray, plan: Picture) -> None:
+        self.raw, self.dtype, self.nodata = raw, plan.pixels.dtype, plan.nodata
 
-def _scaling(header: Any) -> tuple[float, float, int | None]:
-    blank = header.get("BLANK")
-    return header.get("BSCALE", 1), header.get("BZERO", 0), blank if isinstance(blank, int) else None
-
-
-def _decompress(fits: Any, path: Path, index: int) -> tuple[Any, np.ndarray]:
-    with path.open("rb") as file, fits.open(file, memmap=False, do_not_scale_image_data=True) as hdus:
-        header = hdus[index].header.copy()
-        limits.check_in_memory(_shape(header), _STORED[header["BITPIX"]])
-        stored = hdus[index].data
-        return header, _physical(stored.astype(stored.dtype.newbyteorder("="), copy=False), *_scaling(header))
+    def __setitem__(self, key: slice | Region, block: np.ndarray) -> None:
+        block = np.asarray(block, self.dtype)
+        if self.dtype.name in SHIFTS:
+            block = (block - np.array(SHIFTS[self.dtype.name], self.dtype)).view(self.raw.dtype)
+        elif self.dtype.kind == "f" and self.nodata is not None:
+            block = np.where(block == self.nodata, np.nan, block)
+        self.raw[key] = block
 
 
 @contextmanager
 def create(path: Path, plan: Picture) -> Iterator[Sink]:
     """Write the image in its old place among the HDUs, unscaled, so that no range or precision is lost."""
     fits = optional("astropy.io.fits", "fits")
-    shape, dtype = plan.pixels.shape, plan.pixels.dtype
     before, after = (plan.metadata.get(key, np.empty(0, "u1")) for key in ("fits_before", "fits_after"))
     check_space(path, before.nbytes + plan.pixels.nbytes + after.nbytes)
-    with warnings.catch_warnings(action="ignore"):
-        header = _header(fits, plan)
-        start = before.nbytes + len(header.tostring())
-    end = start + plan.pixels.nbytes + -plan.pixels.nbytes % _BLOCK
+    header = fits_header.build(fits, plan)
+    data = before.nbytes + len(header.tostring())
+    end = data + plan.pixels.nbytes + -plan.pixels.nbytes % _BLOCK
     with path.open("wb") as file:
         _copy(before, file)
         file.truncate(end)
-    yield (_Shifted if dtype.name in _SHIFTS else RawArray)(path, start, shape, _STORED[header["BITPIX"]])
-    with path.open("rb+") as file, warnings.catch_warnings(action="ignore"):
-        file.seek(start)
-        data_sum = 0
-        while chunk := file.read(_CHUNK):
-            data_sum = _sum(chunk, data_sum)
-        header["DATASUM"] = str(data_sum)
-        header["CHECKSUM"] = _spell(_sum(header.tostring().encode("ascii", "replace"), data_sum) ^ 0xFFFFFFFF)
+    yield _Stored(RawArray(path, data, plan.pixels.shape, _STORED[header["BITPIX"]]), plan)
+    with path.open("rb+") as file:
+        fits_checksum.seal(file, header, data, end)
         file.seek(before.nbytes)
-        file.write(header.tostring().encode("ascii", "replace"))
+        file.write(header.tostring().encode())
         file.seek(end)
         _copy(after, file)
     if path.suffix.lower() == ".fz":
@@ -154,65 +155,15 @@ def create(path: Path, plan: Picture) -> Iterator[Sink]:
 
 
 def _copy(source: Any, file: BinaryIO) -> None:
-    for start in range(0, source.nbytes, _CHUNK):
-        file.write(source[start : start + _CHUNK].tobytes())
-
-
-def _header(fits: Any, plan: Picture) -> Any:
-    shape, dtype, metadata = plan.pixels.shape, plan.pixels.dtype, plan.metadata
-    extension = "fits_before" in metadata
-    cards = [
-        ("XTENSION", "IMAGE") if extension else ("SIMPLE", True),
-        ("BITPIX", dtype.itemsize * (-8 if dtype.kind == "f" else 8)),
-        ("NAXIS", len(shape)),
-        *((f"NAXIS{n}", size) for n, size in enumerate(shape[::-1], 1)),
-        *([("PCOUNT", 0), ("GCOUNT", 1)] if extension else [("EXTEND", True)]),
-        *([("BSCALE", 1), ("BZERO", _SHIFTS[dtype.name])] if dtype.name in _SHIFTS else []),
-        ("CHECKSUM", "0" * 16),
-        ("DATASUM", "0"),
-    ]
-    old = fits.Header.fromstring(metadata.get("fits_header", ""))
-    header = fits.Header(cards + [card for card in old.cards if not _REWRITTEN.fullmatch(card.keyword)])
-    for n, (axis, size) in enumerate(zip(plan.axes[::-1], shape[::-1], strict=True), 1):
-        # A full convolution adds or takes a margin of half the PSF, which moves the reference pixel.
-        if change := size - old.get(f"NAXIS{n}", size):
-            for key in [key for key in header if re.fullmatch(f"CRPIX{n}[A-Z]?", key)]:
-                header[key] += (change + (change > 0)) // 2
-        if axis in plan.spacing and not old:
-            header[f"CDELT{n}"], header[f"CUNIT{n}"] = plan.spacing[axis], "um"
-    if set(plan.axes) - set("QYX"):
-        header["AXES"] = plan.axes, "slowest axis first"
-    if history := metadata.get("history"):  # A header holds printable ASCII alone.
-        header.add_history(re.sub("[^ -~]", lambda match: ascii(match[0])[1:-1], history))
-    return header
-
-
-def _sum(data: bytes, total: int) -> int:
-    """Add `data` to a 32-bit ones' complement sum."""
-    total += int(np.frombuffer(data, ">u4").sum(dtype=np.uint64))
-    return (total - 1) % 0xFFFFFFFF + 1 if total else 0
-
-
-def _spell(checksum: int) -> str:
-    """Sixteen letters and digits that add `checksum` to a sum of zeros (FITS standard 4.0, appendix J)."""
-    columns = []
-    for byte in checksum.to_bytes(4):
-        codes = [ord("0") + byte // 4] * 4
-        codes[0] += byte % 4
-        for i in 0, 2:
-            while not bytes(codes[i : i + 2]).isalnum():
-                codes[i], codes[i + 1] = codes[i] + 1, codes[i + 1] - 1
-        columns.append(codes)
-    text = bytes(np.transpose(columns).ravel().tolist()).decode()
-    return text[-1] + text[:-1]  # The value starts one byte before a word boundary.
+    for start in range(0, source.nbytes, CHUNK):
+        file.write(source[start : start + CHUNK].tobytes())
 
 
 def _compress(fits: Any, path: Path, start: int, end: int) -> None:
     """Replace the image HDU between two offsets by a losslessly compressed one."""
     whole, packed = path.read_bytes(), io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        image = (fits.ImageHDU if start else fits.PrimaryHDU).fromstring(whole[start:end], uint=True)
-        hdu = fits.CompImageHDU(image.data, image.header, compression_type="GZIP_2", quantize_level=0)
-        fits.HDUList([fits.PrimaryHDU(), hdu]).writeto(packed, output_verify="ignore", checksum=True)
+    image = (fits.ImageHDU if start else fits.PrimaryHDU).fromstring(whole[start:end], uint=True)
+    hdu = fits.CompImageHDU(image.data, image.header, compression_type="GZIP_2", quantize_level=0)
+    fits.HDUList([fits.PrimaryHDU(), hdu]).writeto(packed, output_verify="ignore", checksum=True)
     with path.open("wb") as file:
         file.writelines([whole[:start], packed.getbuffer()[_BLOCK if start else 0 :], whole[end:]])

@@ -9,7 +9,6 @@ from pathlib import Path
 from types import ModuleType
 
 from ..errors import DeblurError, unknown
-from .faults import camera_raw
 from .picture import Picture
 
 _INTEGERS = ("uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64")
@@ -20,7 +19,7 @@ _ANY = (*_PHOTO, "CMYK", "CMYK with alpha", "extra samples", "premultiplied alph
 
 @dataclass(frozen=True)
 class Format:
-    """A format, whose module has `read(path)` and `write(file, picture)`.
+    """A format, whose module has `read(path, series)` and, if it has `dtypes` to write, `write(file, picture)`.
 
     A piecewise format holds stacks, and has the context manager `create(path, plan)` in place of `write`.
     A plan is a picture with the shape, type and metadata of the file to be, and pixels that take no memory.
@@ -29,17 +28,27 @@ class Format:
     name: str
     suffixes: tuple[str, ...]
     magic: bytes  # a regular expression for the first bytes
-    dtypes: tuple[str, ...]
-    colours: tuple[str, ...]
+    dtypes: tuple[str, ...] = ()
+    colours: tuple[str, ...] = ()
     piecewise: bool = False
     max_side: int = 2**31 - 1
+    code: str = ""  # the module's name, if it is not the format's
 
     @property
     def module(self) -> ModuleType:
-        return importlib.import_module(f".{self.name.lower()}", __package__)
+        return importlib.import_module(f".{self.code or self.name.lower()}", __package__)
+
+    def arranged(self, picture: Picture) -> Picture:
+        """`picture` with red, green and blue where this format keeps them: in FITS as planes, elsewhere as samples."""
+        if self.name == "FITS" and picture.axes == "YXS" and _colours(picture) == "RGB":
+            return Picture(picture.pixels.transpose(2, 0, 1), "CYX", picture.metadata | {"rgb": True})
+        if self.name not in ("FITS", "NPY", "Zarr") and picture.has_colour_planes:
+            return Picture(picture.pixels.transpose(1, 2, 0), "YXS", picture.metadata)
+        return picture
 
     def lacks(self, picture: Picture) -> str | None:
         """What this format cannot hold of `picture`, if anything."""
+        picture = self.arranged(picture)
         size = dict(zip(picture.axes, picture.pixels.shape, strict=True))
         if not self.piecewise and picture.axes not in ("YX", "YXS"):
             return f"a stack (axes {picture.axes})"
@@ -50,7 +59,8 @@ class Format:
         return None if picture.pixels.dtype.name in self.dtypes else f"{picture.pixels.dtype.name} pixels"
 
 
-ZARR = Format("Zarr", (".zarr",), rb"(?!)", (*_NUMBERS, "bool"), _ANY, True)
+_NO_MAGIC = rb"(?!)"
+ZARR = Format("Zarr", (".zarr",), _NO_MAGIC, (*_NUMBERS, "bool"), _ANY, True)
 FORMATS = (
     Format("PNG", (".png",), rb"\x89PNG", ("uint8", "uint16"), _PHOTO, max_side=10**6),
     Format("TIFF", (".tif", ".tiff", ".btf"), rb"II[*+]\0|MM\0[*+]", _NUMBERS, _ANY, True),
@@ -65,20 +75,42 @@ FORMATS = (
 )  # fmt: skip
 SUFFIXES = frozenset(suffix for entry in FORMATS for suffix in entry.suffixes)
 
-# Canon, Olympus, Panasonic, Fujifilm, Sigma and Minolta. Other makers' raw files start as any TIFF does.
-_RAW = rb"II\*\0.{4}CR\x02|.{4}ftypcrx |II.{4}HEAPCCDR|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD-RAW|FOVb|\0MRM"
+# The magic is Canon's, Olympus's, Panasonic's, Fujifilm's, Sigma's and Minolta's. Other raw files start as TIFF does.
+RAW = Format(
+    "camera raw",
+    (".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".srf", ".sr2", ".orf", ".rw2", ".rwl", ".raf", ".pef",
+     ".srw", ".x3f", ".mrw", ".3fr", ".fff", ".iiq", ".erf", ".kdc", ".dcr", ".mef", ".mos"),
+    rb"II\*\0.{4}CR\x02|.{4}ftypcrx |II.{4}HEAPCCDR|IIR[OS]|MMOR|IIU\0|FUJIFILMCCD-RAW|FOVb|\0MRM",
+    code="raw",
+)  # fmt: skip
+_TARGA = Format("Targa", (".tga",), _NO_MAGIC, code="others")
+_READ_ONLY = (
+    RAW,
+    Format("AVIF", (".avif",), rb"\0\0\0.ftyp(.{4}){0,8}?avi[fs]"),
+    Format("HEIF", (".heic", ".heif", ".hif"), rb".{4}ftyp(hei|hev|mif1|msf1)"),
+    Format("CZI", (".czi",), rb"ZISRAWFILE"),
+    Format("ND2", (".nd2",), rb"\xda\xce\xbe\x0a"),
+    Format("LIF", (".lif",), rb"\x70\0\0\0.{4}\x2a"),
+    Format("GIF", (".gif",), rb"GIF8[79]a"),
+    Format("JPEG 2000", (".jp2", ".j2k", ".jpf", ".jpx"), rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ", code="jpeg2000"),
+    Format("Netpbm", (".pbm", ".pgm", ".ppm", ".pnm", ".pam", ".pfm"), rb"P[1-6Ff]\s+[\d#]|P7\s+[A-Z#]"),
+    Format("Photoshop", (".psd",), rb"8BPS", code="photoshop"),
+    Format("PCX", (".pcx",), rb"\x0a[\0\2\3\5]\x01[\1\2\4\x08]", code="others"),
+    Format("SGI", (".sgi",), rb"\x01\xda[\0\1]\x01", code="others"),
+    Format("Sun raster", (".ras",), rb"\x59\xa6\x6a\x95", code="others"),
+    Format("QOI", (".qoi",), rb"qoif", code="others"),
+    Format("DDS", (".dds",), rb"DDS \x7c\0", code="others"),
+    _TARGA,
+)
+READ_SUFFIXES = SUFFIXES | {suffix for entry in _READ_ONLY for suffix in entry.suffixes}
+
 _CONVERT = "which is not supported; convert it to PNG or TIFF"
 _REFUSED = {
-    rb"GIF8[79]a": "a GIF image or animation, which is not supported; export its frames as PNG or TIFF",
-    rb".{4}ftyp(hei|hev|mif1|msf1|avi[fs])": f"a HEIF or AVIF image, {_CONVERT}",
     rb".{4}ftyp|RIFF.{4}AVI |\x1aE\xdf\xa3": "a video; export its frames as PNG files or as a TIFF stack",
     rb"\xff\x0a|\0\0\0\x0cJXL ": f"a JPEG XL image, {_CONVERT}",
-    rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ": f"a JPEG 2000 image, {_CONVERT}",
-    rb"8BPS": f"a Photoshop document, {_CONVERT}",
+    rb"\x01\xda[\0\1]\x02": f"a 16-bit SGI image, {_CONVERT}",
     rb"v/1\x01": f"an OpenEXR image, {_CONVERT}",
-    rb"P[1-7]\s": f"a Netpbm image, {_CONVERT}",
-    rb"%PDF-": f"a PDF document, {_CONVERT}",
-    rb"ZISRAWFILE|\xda\xce\xbe\x0a|\x70\0\0\0.{4}\x2a": "a CZI, ND2 or LIF file; export it as OME-TIFF",
+    rb"%PDF-|%!PS|\xc5\xd0\xd3\xc6": f"a PDF or PostScript document, {_CONVERT}",
     rb".{128}DICM": f"a DICOM file, {_CONVERT}",
     rb"\x89HDF|MATLAB \d\.\d MAT": "an HDF5 or MATLAB file; save the array as .npy or TIFF",
     rb"\x1f\x8b": "compressed with gzip; unpack it first",
@@ -111,9 +143,9 @@ def _recognise(path: Path) -> Format | DeblurError | None:
         return None
     with path.open("rb") as file:
         head = file.read(132)
-    if re.match(_RAW, head, re.DOTALL):
-        return camera_raw()
-    for entry in FORMATS:
+    if path.suffix.lower() in _TARGA.suffixes and re.match(rb".[\0\1][\1\2\3\x09\x0a\x0b]", head, re.DOTALL):
+        return _TARGA  # It has no magic, so its name has to help.
+    for entry in *_READ_ONLY, *FORMATS:
         if re.match(entry.magic, head, re.DOTALL):
             return entry
     refusals = (what for magic, what in _REFUSED.items() if re.match(magic, head, re.DOTALL))
@@ -138,16 +170,29 @@ def source_format(path: Path) -> Format:
         raise DeblurError(f"it is {'a folder' if path.is_dir() else 'a device or pipe'}; name an image file")
     if not path.stat().st_size:
         raise DeblurError("the file is empty; copy or export it again")
-    raise DeblurError(f"its content is not an image in any of {', '.join(f.name for f in FORMATS)}")
+    raise DeblurError("its content is not an image in a format that is read; convert it to PNG or TIFF")
+
+
+def check_replaceable(path: Path) -> None:
+    """A folder is never replaced unless it is one Zarr image."""
+    target = Path(os.path.realpath(path))
+    if (
+        path.suffix.lower() in ZARR.suffixes
+        and target.is_dir()
+        and not _is_one_zarr_image(target)
+        and any(target.iterdir())
+    ):
+        raise DeblurError("it is a folder that holds other things than one Zarr image; choose another name")
 
 
 def target_format(path: Path, plan: Picture) -> Format:
     """The format that a suffix asks for, provided that it can hold `plan`."""
     chosen = next((entry for entry in FORMATS if path.suffix.lower() in entry.suffixes), None)
+    if chosen is None and path.suffix.lower() in READ_SUFFIXES:
+        raise DeblurError(f"{path.suffix} files are read but not written; write .tif, which holds all that they do")
     if chosen is None:
         raise unknown("suffix", path.suffix, (entry.suffixes[0] for entry in FORMATS))
-    if chosen is ZARR and path.is_dir() and not _is_one_zarr_image(path) and any(path.iterdir()):
-        raise DeblurError("it is a folder that holds other things than one Zarr image; choose another name")
+    check_replaceable(path)
     if lack := chosen.lacks(plan):
         able = ", ".join(entry.suffixes[0] for entry in FORMATS if not entry.lacks(plan))
         cures = [f"write one of {able}"] if able else []

@@ -9,7 +9,8 @@ import itertools
 import math
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -135,6 +136,26 @@ class RawArray(LazyArray):
                 file.write(run.data)
 
 
+class Planes(LazyArray):
+    """Pixels that a library gives a plane at a time. The first `stack` axes count the planes."""
+
+    def __init__(self, path: Path, shape: Sequence[int], dtype: DTypeLike, stack: int) -> None:
+        super().__init__(path, shape, dtype)
+        self.stack = stack
+
+    @abstractmethod
+    def opened(self) -> AbstractContextManager[Callable[[tuple[int, ...], Region], np.ndarray]]:
+        """Open the file, and give a function from a plane's index and a part of that plane to its values."""
+
+    def read(self, region: Region) -> np.ndarray:
+        block = np.empty(extent(region), self.dtype)
+        planes = block.reshape(-1, *block.shape[self.stack :])
+        with self.opened() as part:
+            for index, out in zip(indices(region[: self.stack]), planes, strict=True):
+                out[...] = part(index, region[self.stack :])
+        return block
+
+
 def check_space(path: Path, size: int) -> None:
     """Fail now, and not after the work, if the disk has no room for `size` bytes."""
     usage = shutil.disk_usage(path)
@@ -160,3 +181,36 @@ def rearranged(pixels: Any, order: Sequence[int], flips: Sequence[int] = ()) -> 
     if isinstance(pixels, LazyArray):
         return _Rearranged(pixels, order, flips)
     return np.ascontiguousarray(np.flip(pixels, tuple(flips)).transpose(order))
+
+
+class _Reordered(LazyArray):
+    def __init__(self, base: LazyArray, samples: Sequence[int]) -> None:
+        super().__init__(base.path, base.shape, base.dtype)
+        self.base, self.samples = base, list(samples)
+
+    def read(self, region: Region) -> np.ndarray:
+        return self.base.read((*region[:-1], slice(0, self.shape[-1]))).take(self.samples[region[-1]], -1)
+
+
+def reordered(pixels: LazyArray, samples: Sequence[int]) -> LazyArray:
+    """Pixels with the items of their last axis in another order."""
+    return _Reordered(pixels, samples)
+
+
+def in_order(pixels: Any, axes: str) -> tuple[Any, str]:
+    """Pixels and their letters as a `Picture` has them: the stack's axes as they come, then Y, X and S."""
+    order = sorted(range(len(axes)), key=lambda axis: "YXS".find(axes[axis]))
+    if order == sorted(order):
+        return pixels, axes
+    return rearranged(pixels, order), "".join(axes[axis] for axis in order)
+
+
+class Transposed:
+    """A sink whose file has its axes in another `order`."""
+
+    def __init__(self, sink: Sink, order: Sequence[int]) -> None:
+        self.sink, self.order = sink, order
+
+    def __setitem__(self, key: Region, block: np.ndarray) -> None:
+        key = (*key, *[slice(None)] * (len(self.order) - len(key)))
+        self.sink[tuple(key[axis] for axis in self.order)] = np.transpose(block, self.order)

@@ -9,9 +9,10 @@ from numpy.lib import format as npy
 from ..errors import DeblurError
 from .lazy import RawArray, Sink, check_space, rearranged
 from .picture import Picture, bands
+from .series import Series
 
 
-def read(path: Path) -> Picture:
+def read(path: Path, series: Series) -> Picture:
     with path.open("rb") as file:
         read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
         shape, fortran_order, dtype = read_header(file)

@@ -52,9 +52,34 @@ class Picture:
         return self.samples > 1 and bool(self.metadata.get("alpha", usual))
 
     @property
+    def has_colour_planes(self) -> bool:
+        """Whether the channels are the red, green and blue of one picture, as in a colour FITS file."""
+        return bool(self.metadata.get("rgb")) and self.axes == "CYX" and self.pixels.shape[0] == 3
+
+    @property
+    def is_mosaic(self) -> bool:
+        """Whether each pixel has one colour of a Bayer pattern."""
+        return bool(self.metadata.get("bayer")) and self.axes.endswith("X")
+
+    @property
     def spacing(self) -> dict[str, float]:
         """The pixel size in micrometres along each axis that the file calibrates."""
         return {axis: size for axis, size in self.metadata.get("spacing", {}).items() if axis in self.axes}
+
+    @property
+    def nodata(self) -> float | None:
+        """The value that marks a missing pixel, if the file names one that its type can hold."""
+        value, dtype = self.metadata.get("nodata"), self.pixels.dtype
+        if value is None or dtype.kind == "b":
+            return None
+        if dtype.kind == "f":
+            return None if float(np.finfo(dtype).max) < abs(value) < np.inf else float(value)
+        return int(value) if float(value).is_integer() and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max else None
+
+    def each_channel(self, key: str) -> list[Any]:
+        """A list of the metadata, if it has one item for each channel."""
+        items = list(self.metadata.get(key, ()))
+        return items if len(items) == (self.pixels.shape[self.axes.index("C")] if "C" in self.axes else 1) else []
 
     @property
     def white(self) -> int | None:
@@ -91,22 +116,21 @@ def present(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if isinstance(value, np.ndarray) or value}
 
 
-def micrometres(size: object, unit: object) -> float | None:
-    """A calibrated length, or None. Inches are left out: they come from print resolution."""
-    name = str(unit).lower().replace("\\u00b5", "u").replace("µ", "u").replace("μ", "u")
-    name = name.removesuffix("s").replace("metre", "meter")
-    scale = next((scale for scale, names in _UNITS.items() if name in names), None)
-    if scale is None or not isinstance(size, int | float) or not 0 < size < np.inf:
-        return None
-    return float(f"{size * scale:.12g}")
+def stretched(pixels: np.ndarray, white: int) -> np.ndarray:
+    """Values from 0 to `white`, spread over the whole of their unsigned type."""
+    top = np.iinfo(pixels.dtype).max
+    levels = np.rint(np.arange(top + 1) * (top / white)).clip(max=top).astype(pixels.dtype)
+    return pixels if white == top else levels[pixels]
 
 
-_UNITS = {
-    1e-6: ("pm", "picometer"),
-    1e-4: ("å", "angstrom"),
-    1e-3: ("nm", "nanometer"),
-    1.0: ("um", "micron", "micrometer"),
-    1e3: ("mm", "millimeter"),
-    1e4: ("cm", "centimeter"),
-    1e6: ("m", "meter"),
-}
+def at_depth(pixels: np.ndarray, white: int, metadata: dict[str, Any]) -> Picture:
+    """A frame whose values may stop short of their type's top.
+
+    A picture is stretched, so that it looks the same in any format. A measurement of over 8 bits keeps its values.
+    """
+    picture = Picture(pixels, "YXS"[: pixels.ndim], metadata)
+    if pixels.dtype not in ("u1", "u2") or white == picture.white:
+        return picture
+    if white < 256 or picture.curve:
+        return Picture(stretched(pixels, white), picture.axes, metadata)
+    return Picture(pixels, picture.axes, metadata | {"bits": white.bit_length()})

@@ -3,38 +3,32 @@
 import io
 import struct
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import imagecodecs
 import png
 
-from . import limits, tags
-from .curves import SRGB
-from .faults import animation, logged
+from . import cicp, curves, limits, tags
+from .faults import animation
 from .picture import Picture, present
+from .series import Series
 
 Chunk = tuple[bytes, bytes]
 _PIXELS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND"}
+_TEXT = b"tEXt", b"zTXt", b"iTXt"
 _ENCODING = {b"cICP", b"sRGB", b"gAMA"}
 # Chunks such as sBIT, bKGD and hIST describe the old values or palette, and are dropped.
-_KEPT = _ENCODING | {b"cHRM", b"mDCV", b"cLLI", b"pHYs", b"tEXt", b"zTXt", b"iTXt"}
-_XMP = b"XML:com.adobe.xmp\0\0\0\0\0"
+_KEPT = _ENCODING | {b"cHRM", b"mDCV", b"cLLI", b"pHYs", *_TEXT}
+_XMP = b"XML:com.adobe.xmp"
+_HEX_EXIF = b"Raw profile type exif", b"Raw profile type APP1"  # as ImageMagick and GIMP write it
 _SAMPLES = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
-_TRANSFERS: dict[int, str | float] = {  # ITU-T H.273
-    **dict.fromkeys((1, 6, 14, 15), "bt709"),
-    4: 2.2,
-    5: 2.8,
-    8: 1.0,
-    13: "srgb",
-    16: "pq",
-    18: "hlg",
-}
 _INCH = 0.0254
-_MAX_PROFILE = 64 << 20
+_MAX_BLOCK = 64 << 20  # bytes in a profile or text, once inflated
 
 
-def read(path: Path) -> Picture:
+def read(path: Path, series: Series) -> Picture:
     with path.open("rb") as file:
         width, height, depth, colour = struct.unpack(">16xIIBB", file.read(26))
         limits.check_in_memory((height, width, _SAMPLES[colour]), "u2" if depth == 16 else "u1")
@@ -44,57 +38,80 @@ def read(path: Path) -> Picture:
         raise animation()
     bare = io.BytesIO()
     png.write_chunks(bare, (chunk for chunk in chunks if chunk[0] in _PIXELS))
-    with logged("imagecodecs"):
-        pixels = imagecodecs.png_decode(bare.getvalue())
-    metadata = _metadata(chunks)
-    picture = Picture(pixels, "YXS"[: pixels.ndim], metadata)
-    return tags.upright(picture, tags.orientation(metadata.get("exif", b"")))
+    pixels = imagecodecs.png_decode(bare.getvalue())
+    if dict(chunks).get(b"cICP", b"")[3:] == b"\0":
+        pixels = cicp.full_range(pixels)
+        chunks = [(kind, body[:3] + b"\1" if kind == b"cICP" else body) for kind, body in chunks]
+    return tags.upright(Picture(pixels, "YXS"[: pixels.ndim], _metadata(chunks)))
 
 
 def _metadata(chunks: list[Chunk]) -> dict[str, Any]:
     body = dict(chunks)
-    metadata = present(
-        exif=body.get(b"eXIf"),
-        xmp=next((b[len(_XMP) :] for kind, b in chunks if kind == b"iTXt" and b.startswith(_XMP)), None),
-    )
-    kept = [(kind, b) for kind, b in chunks if kind in _KEPT and not b.startswith(_XMP)]
+    blocks = {_keyword(chunk): chunk for chunk in chunks if _keyword(chunk) in (_XMP, *_HEX_EXIF)}
+    kept = [chunk for chunk in chunks if chunk[0] in _KEPT and _keyword(chunk) not in blocks]
+    metadata: dict[str, Any] = {}
+    for keyword, chunk in blocks.items():
+        with suppress(zlib.error, ValueError, IndexError):
+            text = _text(*chunk)
+            metadata |= {"xmp": text} if keyword == _XMP else {"exif": bytes.fromhex(text.split(None, 2)[2].decode())}
+    metadata |= present(exif=body.get(b"eXIf"))
     if body.get(b"pHYs", b"")[8:] == b"\1":
         metadata["dpi"] = tuple(n * _INCH for n in struct.unpack(">IIx", body[b"pHYs"]))
         kept = [chunk for chunk in kept if chunk[0] != b"pHYs"]
     if b"iCCP" in body:
-        packed = body[b"iCCP"].partition(b"\0")[2][1:]
-        metadata["icc"] = zlib.decompressobj().decompress(packed, _MAX_PROFILE)
-    if b"cHRM" in body:
-        metadata["chromaticities"] = tuple(n / 1e5 for n in struct.unpack(">8I", body[b"cHRM"]))
-    return metadata | present(png_chunks=kept) | _encoding(body)
+        metadata["icc"] = _inflated(body[b"iCCP"].partition(b"\0")[2][1:])
+    return metadata | present(png_chunks=kept) | _encoding(body, metadata.get("exif"))
 
 
-def _encoding(body: dict[bytes, bytes]) -> dict[str, Any]:
-    """The chunks that state an encoding, in the order of precedence that the specification gives."""
-    if b"cICP" in body and body[b"cICP"][1] in _TRANSFERS:
-        return {"transfer": _TRANSFERS[body[b"cICP"][1]]}
+def _keyword(chunk: Chunk) -> bytes:
+    return chunk[1][:80].partition(b"\0")[0] if chunk[0] in _TEXT else b""
+
+
+def _text(kind: bytes, body: bytes) -> bytes:
+    rest = body.partition(b"\0")[2]
+    if kind == b"iTXt":  # whether and how it is compressed, the language, the translated keyword, the text
+        text = rest[2:].split(b"\0", 2)[2]
+        return _inflated(text) if rest[0] else text
+    return _inflated(rest[1:]) if kind == b"zTXt" else rest
+
+
+def _inflated(packed: bytes) -> bytes:
+    return zlib.decompressobj().decompress(packed, _MAX_BLOCK)
+
+
+def _encoding(body: dict[bytes, bytes], exif: bytes | None) -> dict[str, Any]:
+    """The chunks that state a colour space, in the order of precedence that the specification gives."""
+    if len(body.get(b"cICP", b"")) == 4 and (coded := cicp.metadata(*body[b"cICP"][:2])):
+        return coded
     if b"iCCP" in body:
         return {}
     if b"sRGB" in body:
         return {"transfer": "srgb"}
+    stated = {}
+    if len(body.get(b"cHRM", b"")) == 32:
+        stated = present(chromaticities=curves.primaries([n / 1e5 for n in struct.unpack(">8I", body[b"cHRM"])]))
     if gamma := int.from_bytes(body.get(b"gAMA", b"")):
-        return {"transfer": 1e5 / gamma}
-    return tags.exif_encoding(body[b"eXIf"], bits=body[b"IHDR"][8]) if b"eXIf" in body else {}
+        return stated | {"transfer": 1e5 / gamma}
+    return (tags.exif_encoding(exif, bits=body[b"IHDR"][8]) if exif else {}) | stated
 
 
 def write(file: BinaryIO, picture: Picture) -> None:
     metadata = picture.metadata
     chunks: list[Chunk] = list(metadata.get("png_chunks", ()))
-    if "icc" in metadata or not any(kind in _ENCODING for kind, _ in chunks):
-        if "icc" not in metadata and picture.curve == SRGB:
+    kinds, primaries = {kind for kind, _ in chunks}, metadata.get("chromaticities")
+    if "icc" in metadata or not kinds & _ENCODING:
+        if "icc" not in metadata and picture.curve == curves.SRGB and not primaries:
             chunks.append((b"sRGB", b"\0"))
         elif profile := tags.profile_for(picture, must_match=True):
             chunks.append((b"iCCP", b"ICC profile\0\0" + zlib.compress(profile)))
+        elif primaries and b"cHRM" not in kinds:
+            chunks.append((b"cHRM", struct.pack(">8I", *(round(1e5 * abs(n)) for n in primaries))))
     if "dpi" in metadata:
-        chunks.append((b"pHYs", struct.pack(">IIB", *(round(n / _INCH) for n in metadata["dpi"]), 1)))
+        per_metre = (min(round(n / _INCH), 2**31 - 1) for n in metadata["dpi"])
+        chunks.append((b"pHYs", struct.pack(">IIB", *per_metre, 1)))
     if "exif" in metadata:
         chunks.append((b"eXIf", tags.exif_for(picture)))
     if "xmp" in metadata:
-        chunks.append((b"iTXt", _XMP + metadata["xmp"]))
+        chunks.append((b"iTXt", _XMP + bytes(5) + metadata["xmp"]))
     header, *rest = png.Reader(bytes=imagecodecs.png_encode(picture.pixels)).chunks()
     png.write_chunks(file, [header, *chunks, *(chunk for chunk in rest if chunk[0] in _PIXELS)])

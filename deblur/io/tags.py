@@ -2,7 +2,6 @@
 
 import re
 import struct
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from . import curves
 from .lazy import rearranged
 from .picture import Picture
+from .quiet import quietly
 
 EXIF_PREFIX = b"Exif\0\0"
 ORIENTATION, EXIF_IFD, GPS_IFD = 0x0112, 0x8769, 0x8825
@@ -18,20 +18,21 @@ _MAKER_NOTE = 0x927C
 _ADOBE_RGB_CHROMATICITIES = (0.3127, 0.3290, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06)
 # The stored axes that each orientation reverses. From 5 up, Y and X are then swapped.
 _REVERSED = {2: "X", 3: "YX", 4: "Y", 5: "", 6: "Y", 7: "YX", 8: "X"}
-_XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation(?:=["']|>))(\d)""")
+_XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation\s*(?:=\s*["']|>)\s*)(\d)""")
 
 
 @contextmanager
 def lenient() -> Iterator[None]:
     """Damaged EXIF is common, and no reason to refuse or to warn about a photograph."""
     faults = SyntaxError, ValueError, KeyError, TypeError, OSError, struct.error
-    with suppress(*faults), warnings.catch_warnings(action="ignore"):
+    with suppress(*faults), quietly():
         yield
 
 
-def upright(picture: Picture, orientation: object) -> Picture:
-    """`picture` turned as an EXIF or TIFF orientation asks, with tags that no longer ask for it."""
+def upright(picture: Picture, orientation: object = None) -> Picture:
+    """`picture` turned as its format asks, or else its EXIF, or else its XMP, with tags that no longer ask for it."""
     pixels, axes, metadata = picture.pixels, picture.axes, dict(picture.metadata)
+    orientation = orientation or _exif_orientation(metadata.get("exif")) or _xmp_orientation(metadata.get("xmp", b""))
     if isinstance(orientation, int) and orientation in _REVERSED:
         order, y = list(range(len(axes))), axes.index("Y")
         if orientation >= 5:
@@ -65,14 +66,13 @@ def directories(exif: Any) -> dict[int, dict[int, Any]]:
     return {link: {k: v for k, v in tags.items() if k not in stale} for link, tags in found.items() if tags}
 
 
-def orientation(exif: bytes) -> object:
-    """The orientation that EXIF asks for, if any."""
+def _exif_orientation(exif: bytes | None) -> object:
     with lenient():
         return parse(exif).get(ORIENTATION) if exif else None
     return None
 
 
-def xmp_orientation(xmp: bytes) -> int | None:
+def _xmp_orientation(xmp: bytes) -> int | None:
     match = _XMP_ORIENTATION.search(xmp)
     return int(match[2]) if match else None
 
@@ -119,17 +119,19 @@ def exif_for(picture: Picture) -> bytes:
     return bytes(exif)
 
 
-def profile_for(picture: Picture, *, must_match: bool = False) -> bytes | None:
+def profile_for(picture: Picture, *, must_match: bool = False, for_show: bool = False) -> bytes | None:
     """The picture's ICC profile or, if it is encoded and has none, one that says how.
 
-    With `must_match`, a grey profile on colour pixels, or the reverse, is replaced too.
+    With `must_match`, a grey profile on colour pixels, or the reverse, is replaced too. With `for_show`, the format
+    has no other place for primaries, so they get a profile with the curve that a viewer would assume.
     """
     grey = picture.samples - picture.has_alpha < 3
     profile = picture.metadata.get("icc")
     if profile and not (must_match and profile[16:20] != (b"GRAY" if grey else b"RGB ")):
         return profile
     metadata, curve = picture.metadata, picture.curve
+    primaries, stated = metadata.get("chromaticities"), "transfer" in metadata or profile
     # EXIF would pass linear data off as encoded, unless a profile overrules it.
-    if curve or ("exif" in metadata and ("transfer" in metadata or profile)):
-        return curves.make_profile(curve, grey, metadata.get("chromaticities"))
-    return None
+    if curve or (stated and ("exif" in metadata or primaries)):
+        return curves.make_profile(curve, grey, primaries)
+    return curves.make_profile(curves.SRGB, grey, primaries) if primaries and for_show else None

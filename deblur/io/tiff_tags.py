@@ -1,24 +1,22 @@
-"""TIFF metadata, in both directions: plain tags, and the ImageJ and OME descriptions."""
+"""A TIFF's plain tags, in both directions."""
 
-import re
+from dataclasses import replace
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 
-from . import tags, tiff_exif
-from .picture import Picture, micrometres, present
+from . import curves, tags, tiff_exif, units
+from .picture import Picture, present
+from .tiff_samples import CFA_PATTERN, CFA_SIZE, NODATA
 
-_GEO = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)  # GeoTIFF and GDAL
-_XMP = 700
-# What ImageJ derives from the shape, or we do from the spacing.
-_IMAGEJ_LAYOUT = {"ImageJ", "images", "channels", "slices", "frames", "hyperstack"}
-_IMAGEJ_SCALE = {"unit", "yunit", "zunit", "spacing"}
-_OME_CHANNEL = re.compile(
-    "Color|Fluor|AcquisitionMode|ContrastMethod|IlluminationType|(E.*Wavelength|PinholeSize)(Unit)?"
-)
-_SECONDS = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "msec": 1e-3, "min": 60.0, "h": 3600.0, "hr": 3600.0}
+_TIEPOINTS, _TRANSFORMATION = 33922, 34264
+_GEO = (33550, _TIEPOINTS, _TRANSFORMATION, 34735, 34736, 34737, 42112)  # GeoTIFF and GDAL
+_XMP, _WHITE_POINT, _PRIMARIES = 700, 318, 319
+_BYTE, _TEXT, _SHORT, _FRACTION = 1, 2, 3, 5
+# The keys of metadata in a description of our own, where neither ImageJ's nor OME's can hold the picture.
+_OURS = {"spacing": "spacing_um", "channels": "channel_names", "interval": "interval_s"}
+_OURS |= {"objective": "objective", "emission": "emission_nm", "excitation": "excitation_nm"}
 
 
 def read(tiff: tifffile.TiffFile, page: Any) -> dict[str, Any]:
@@ -29,163 +27,89 @@ def read(tiff: tifffile.TiffFile, page: Any) -> dict[str, Any]:
         exif=tiff_exif.read(tiff, page),
         tiff_tags=[(t.code, int(t.dtype), t.count, t.value) for t in page.tags if t.code in tiff_exif.TEXT + _GEO],
     )
-    if "exif" in metadata and "icc" not in metadata:
-        metadata |= tags.exif_encoding(metadata["exif"], page.bitspersample)
-    fractions = [page.tags.valueof(name, (0, 0)) for name in ("XResolution", "YResolution")]
-    resolution = [f[0] / f[1] if isinstance(f, tuple) and f[1] else 0 for f in fractions]
+    if "icc" not in metadata:
+        metadata |= tags.exif_encoding(metadata["exif"], page.bitspersample) if "exif" in metadata else {}
+        xy = _fractions(page, _WHITE_POINT) + _fractions(page, _PRIMARIES)
+        metadata |= present(chromaticities=len(xy) == 8 and curves.primaries(xy))
     per_inch = {2: 1.0, 3: 2.54}.get(page.resolutionunit)
-    if per_inch and all(resolution):
-        metadata["dpi"] = tuple(n * per_inch for n in resolution)
-    if page.is_ome:
-        return metadata | _from_ome(page.description)
-    if tiff.imagej_metadata:
-        return metadata | _from_imagej(tiff.imagej_metadata, resolution)
-    if tiff.shaped_metadata:
-        ours = tiff.shaped_metadata[0]
-        return metadata | present(
-            spacing=ours.get("spacing_um"),
-            channels=ours.get("channel_names"),
-            interval=ours.get("interval_s"),
-        )
-    return metadata | present(tiff_description=page.description)
+    if per_inch and all(resolution(page)):
+        metadata["dpi"] = tuple(n * per_inch for n in resolution(page))
+    return metadata
 
 
-def _from_imagej(imagej: dict[str, Any], resolution: list[float]) -> dict[str, Any]:
-    unit = imagej.get("unit")
-    x, y = (1 / n if n else None for n in resolution)
-    spacing = present(
-        X=micrometres(x, unit),
-        Y=micrometres(y, imagej.get("yunit", unit)),
-        Z=micrometres(imagej.get("spacing"), imagej.get("zunit", unit)),
-    )
-    labels, channels = imagej.get("Labels", ()), imagej.get("channels", 1)
-    named = channels > 1 and list(labels) == list(labels[:channels]) * (len(labels) // channels)
-    dropped = _IMAGEJ_LAYOUT | (_IMAGEJ_SCALE if "X" in spacing else set())
-    return present(
-        tiff_flavour="imagej",
-        spacing=spacing,
-        channels=list(labels[:channels]) if named else None,
-        interval=imagej.get("finterval", 0) * _SECONDS.get(imagej.get("tunit", "s"), 0),
-        imagej={key: value for key, value in imagej.items() if key not in dropped},
-        imagej_resolution=resolution if "X" not in spacing and all(resolution) else None,
-    )
+def _fractions(page: Any, code: int | str) -> list[float]:
+    tag = page.tags.get(code)
+    pairs = np.reshape(tag.value, (-1, 2)).tolist() if tag is not None and tag.dtype == _FRACTION else []
+    return [top / bottom if bottom else 0 for top, bottom in pairs]
 
 
-def _from_ome(xml: str) -> dict[str, Any]:
-    image = ElementTree.fromstring(xml).find("{*}Image")
-    pixels = None if image is None else image.find("{*}Pixels")
-    if image is None or pixels is None:
-        return {}
-    sizes = {
-        axis: micrometres(float(pixels.get(key, 0)), pixels.get(f"{key}Unit", "µm"))
-        for axis, key in ((axis, f"PhysicalSize{axis}") for axis in "ZYX")
-    }
-    channels = pixels.findall("{*}Channel")
-    names = [channel.get("Name", "") for channel in channels]
-    return present(
-        tiff_flavour="ome",
-        spacing=present(**sizes),
-        channels=names if any(names) else None,
-        interval=float(pixels.get("TimeIncrement", 0)) * _SECONDS.get(pixels.get("TimeIncrementUnit", "s"), 0),
-        ome=present(
-            Name=image.get("Name"),
-            AcquisitionDate=image.findtext("{*}AcquisitionDate"),
-            Description=image.findtext("{*}Description"),
-        ),
-        ome_channels=[{k: v for k, v in c.attrib.items() if _OME_CHANNEL.fullmatch(k)} for c in channels],
-    )
+def resolution(page: Any) -> list[float]:
+    """Pixels in a unit along X and Y; 0 where the page does not say."""
+    return [(*_fractions(page, name), 0)[0] for name in ("XResolution", "YResolution")]
 
 
-def flavour(plan: Picture) -> str:
-    """ImageJ or OME as the source was, if that can hold the picture; plain if there is nothing to tell."""
-    metadata, dtype, stack = plan.metadata, plan.pixels.dtype, plan.axes.partition("Y")[0]
-    rgb = plan.samples == 3 and not metadata.get("tiff_bands")
-    able = {
-        "imagej": re.fullmatch("T?Z?C?", stack)
-        and (dtype in ("u1", "u2", "f4") if plan.samples == 1 else rgb and dtype == "u1"),
-        "ome": set(stack) <= set("TZC") and len(set(stack)) == len(stack) and dtype not in ("f2", "i8", "u8"),
-    }
-    if not (stack or plan.spacing or "tiff_flavour" in metadata):
-        return "plain"
-    return next((name for name in (metadata.get("tiff_flavour", ""), *able) if able.get(name)), "plain")
+def read_description(tiff: tifffile.TiffFile, number: int) -> dict[str, Any]:
+    """Other programs write JSON here too, so an entry counts only if it has the form that we give it."""
+    if not tiff.shaped_metadata:
+        return present(tiff_description=tiff.pages.first.description)
+    entries = tiff.shaped_metadata[min(number, len(tiff.shaped_metadata) - 1)]
+    kinds = {"spacing": dict, "objective": dict, "interval": int | float}
+    found = {key: entries[name] for key, name in _OURS.items() if isinstance(entries.get(name), kinds.get(key, list))}
+    found["spacing"] = present(**{axis: units.positive(size) for axis, size in found.get("spacing", {}).items()})
+    return present(**found)
 
 
-def options(plan: Picture, flavour: str, with_exif: bool) -> dict[str, Any]:
-    """The arguments of `TiffWriter.write` that describe the picture."""
-    metadata, spacing = plan.metadata, plan.spacing
-    if metadata.get("cmyk"):
-        photometric, colours = "separated", 4
-    elif plan.samples - plan.has_alpha >= 3 and not metadata.get("tiff_bands"):
-        photometric, colours = "rgb", 3
-    else:
-        photometric, colours = "miniswhite" if metadata.get("tiff_inverted") else "minisblack", 1
-    extra = ["unspecified"] * (plan.samples - colours)
-    if plan.has_alpha and extra:
-        extra[-1] = "assocalpha" if metadata.get("premultiplied") else "unassalpha"
-    result = present(
-        photometric=photometric,
-        planarconfig="contig" if plan.samples > 1 else None,
-        extrasamples=extra,
-        iccprofile=tags.profile_for(plan),
-        extratags=_extra_tags(plan, with_exif),
-    )
-    if "X" in spacing and "Y" in spacing:
-        per, unit = (1, "none") if flavour == "imagej" else (1e4, "centimeter")
-        if max(per / spacing["X"], per / spacing["Y"]) < 2**32:
-            result |= {"resolution": (per / spacing["X"], per / spacing["Y"]), "resolutionunit": unit}
-    elif "dpi" in metadata:
-        result |= {"resolution": metadata["dpi"], "resolutionunit": "inch"}
-    elif flavour == "imagej":
-        result |= present(resolution=metadata.get("imagej_resolution"))
-    if flavour == "imagej":
-        if "tiff_colormap" in metadata and plan.pixels.dtype == "u1":
-            result |= {"photometric": "palette", "colormap": metadata["tiff_colormap"]}
-        return result | {"metadata": _to_imagej(plan)}
-    if flavour == "ome":
-        return result | {"metadata": _to_ome(plan)}
-    ours = present(spacing_um=spacing, channel_names=metadata.get("channels"), interval_s=metadata.get("interval"))
+def description(plan: Picture) -> dict[str, Any]:
+    """The arguments of `TiffWriter.write` for the description of a plain file."""
+    metadata: dict[str, Any] = plan.metadata | {"spacing": plan.spacing}
+    ours = present(**{name: metadata.get(key) for key, name in _OURS.items()})
     if "tiff_description" in metadata and plan.axes in ("YX", "YXS", "QYX", "QYXS") and not ours:
-        return result | {"metadata": None, "description": metadata["tiff_description"].encode()}
-    return result | {"metadata": {"axes": plan.axes} | ours}
+        return {"metadata": None, "description": metadata["tiff_description"].encode(errors="backslashreplace")}
+    return {"metadata": {"axes": plan.axes} | ours}
 
 
-def _channel_names(plan: Picture) -> list[str]:
-    count = plan.pixels.shape[plan.axes.index("C")] if "C" in plan.axes else 1
-    names = plan.metadata.get("channels", [])
-    return names if len(names) == count else []
+def fixes_the_grid(picture: Picture) -> bool:
+    """Whether tags count pixels as they are stored, so that turning the picture upright would falsify them."""
+    codes = {code for code, *_ in picture.metadata.get("tiff_tags", ())}
+    return "bayer" in picture.metadata or bool(codes & {_TIEPOINTS, _TRANSFORMATION})
 
 
-def _to_imagej(plan: Picture) -> dict[str, Any]:
-    entries = present(
-        axes=plan.axes,
-        unit="micron" if plan.spacing else None,
-        spacing=plan.metadata.get("spacing", {}).get("Z"),
-        finterval=plan.metadata.get("interval"),
-    )
-    if names := _channel_names(plan):
-        planes = int(np.prod(plan.pixels.shape[: plan.axes.index("Y")]))
-        entries["Labels"] = names * (planes // len(names))
-    return entries | plan.metadata.get("imagej", {})
+def with_orientation(picture: Picture, page: Any) -> Picture:
+    """The picture as it is stored, with its orientation left for viewers to apply."""
+    kept = [(tag.code, int(tag.dtype), 1, int(tag.value)) for tag in page.tags if tag.code == tags.ORIENTATION]
+    return replace(picture, metadata=picture.metadata | {"tiff_tags": picture.metadata.get("tiff_tags", []) + kept})
 
 
-def _to_ome(plan: Picture) -> dict[str, Any]:
+def extra(plan: Picture, with_exif: bool) -> list[tuple[Any, ...]]:
+    """The tags that tifffile has no argument for."""
     metadata = plan.metadata
-    sizes = {f"PhysicalSize{axis}": size for axis, size in metadata.get("spacing", {}).items()}
-    names = _channel_names(plan)
-    channels = metadata.get("ome_channels") or [{} for _ in names]
-    count = plan.pixels.shape[plan.axes.index("C")] if "C" in plan.axes else 1
-    channels = [c | ({"Name": names[i]} if names else {}) for i, c in enumerate(channels[:count])]
-    described = present(Channel=channels if len(channels) == count else None, TimeIncrement=metadata.get("interval"))
-    return {"axes": plan.axes} | metadata.get("ome", {}) | sizes | described
-
-
-def _extra_tags(plan: Picture, with_exif: bool) -> list[tuple[Any, ...]]:
-    found = {code: (2, 0, text) for code, text in tiff_exif.text_tags(plan).items()}
-    found |= {code: rest for code, *rest in plan.metadata.get("tiff_tags", ())}
-    if xmp := plan.metadata.get("xmp"):
-        found[_XMP] = 1, len(xmp), xmp
+    found: dict[int, Any] = {code: (_TEXT, 0, text) for code, text in tiff_exif.text_tags(plan).items()}
+    for code, kind, count, value in metadata.get("tiff_tags", ()):
+        found[code] = kind, count, _moved(code, value, metadata["origin"]) if "origin" in metadata else value
+    if xmp := metadata.get("xmp"):
+        found[_XMP] = _BYTE, len(xmp), xmp
+    if plan.nodata is not None:
+        found[NODATA] = _TEXT, 0, repr(plan.nodata)
+    if pattern := metadata.get("bayer"):
+        found[CFA_SIZE] = _SHORT, 2, (2, 2)
+        found[CFA_PATTERN] = _BYTE, 4, bytes("RGBCMYW".find(colour) % 8 for colour in pattern)
+    if (xy := metadata.get("chromaticities")) and not tags.profile_for(plan):
+        fractions = [part for n in xy for part in (round(1e5 * abs(n)), 10**5)]
+        found |= {_WHITE_POINT: (_FRACTION, 2, fractions[:4]), _PRIMARIES: (_FRACTION, 6, fractions[4:])}
     entries = [
-        (code, kind, count, value.encode() if isinstance(value, str) else value, True)
+        (code, kind, count, value.encode(errors="backslashreplace") if isinstance(value, str) else value, True)
         for code, (kind, count, value) in found.items()
     ]
     return [*entries, *(tiff_exif.stand_ins(plan) if with_exif else ())]
+
+
+def _moved(code: int, value: Any, origin: dict[str, int]) -> Any:
+    """A GeoTIFF tag for a frame whose first pixel lies at `origin` in the old one."""
+    shift = origin.get("X", 0), origin.get("Y", 0)
+    if code == _TIEPOINTS:  # rows of: column, row, 0, and the place on the map
+        return (np.reshape(value, (-1, 6)) - (*shift, 0, 0, 0, 0)).ravel().tolist()
+    if code == _TRANSFORMATION:  # takes (column, row, 0, 1) to the map
+        matrix = np.array(value).reshape(4, 4)
+        matrix[:, 3] += matrix[:, :2] @ shift
+        return matrix.ravel().tolist()
+    return value

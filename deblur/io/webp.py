@@ -4,15 +4,22 @@ import math
 from pathlib import Path
 from typing import BinaryIO
 
+import imagecodecs
 import numpy as np
 from PIL.WebPImagePlugin import WebPImageFile
 
-from . import pillow
+from . import pillow, tags
 from .picture import Picture
+from .series import Series
 
 
-def read(path: Path) -> Picture:
-    return pillow.decode(path, WebPImageFile)
+def read(path: Path, series: Series) -> Picture:
+    """Pillow reads the header. Its decoder would obey a host program's limit on pixels."""
+    with path.open("rb") as file:
+        image = WebPImageFile(file)
+        metadata = pillow.describe(image)
+    pixels = imagecodecs.webp_decode(path.read_bytes(), hasalpha=image.mode == "RGBA")
+    return tags.upright(Picture(pixels, "YXS", metadata))
 
 
 def write(file: BinaryIO, picture: Picture) -> None:

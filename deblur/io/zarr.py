@@ -1,7 +1,9 @@
 """Zarr: a plain array, or the full-resolution level of an OME-Zarr image."""
 
 import base64
+import copy
 import itertools
+import struct
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,15 +13,16 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeblurError
-from . import limits
+from . import limits, units
 from .faults import optional
-from .lazy import LazyArray, Region, Sink, extent, overlaps, rearranged
-from .picture import Picture, bands, guess_axes, micrometres, present
+from .lazy import LazyArray, Region, Sink, extent, in_order, overlaps
+from .picture import Picture, bands, guess_axes, present
+from .series import Series
 
 _CHUNK = 512
 # Metadata that travels in the attribute "deblur": as JSON, and as base 64.
-_PLAIN = ("spacing", "channels", "interval", "dpi", "transfer", "chromaticities", "bits")
-_PLAIN_FLAGS = ("alpha", "cmyk", "premultiplied")
+_PLAIN: tuple[str, ...] = ("spacing", "channels", "interval", "dpi", "transfer", "chromaticities", "bits")
+_PLAIN += ("objective", "emission", "excitation", "bayer", "alpha", "cmyk", "premultiplied", "rgb")
 _BINARY = ("icc", "exif", "xmp")
 
 
@@ -52,12 +55,12 @@ class _ChunkWriter(_Chunks):
             self.writer.submit(self.array.__setitem__, place, block[part]).result()
 
 
-def read(path: Path) -> Picture:
+def read(path: Path, series: Series) -> Picture:
     zarr = optional("zarr", "dask")
     node = zarr.open(path.absolute(), mode="r")
     attributes = dict(node.attrs)
     ours = attributes.pop("deblur", {})
-    metadata = {key: ours[key] for key in _PLAIN + _PLAIN_FLAGS if key in ours}
+    metadata = {key: ours[key] for key in _PLAIN if key in ours}
     metadata |= {key: base64.b64decode(ours[key]) for key in _BINARY if key in ours}
     metadata["zarr_format"] = node.metadata.zarr_format
     if isinstance(node, zarr.Array):
@@ -78,15 +81,26 @@ def read(path: Path) -> Picture:
     axes = "".join(_letter(str(name)) for name in names)
     if len(axes) != array.ndim or axes.count("Y") != 1 or axes.count("X") != 1:
         axes, metadata = guess_axes(array.shape), bands(array.shape, array.dtype) | metadata
-    order = sorted(range(len(axes)), key=lambda axis: "YXS".find(axes[axis]))
-    if order != sorted(order):
-        pixels, axes = rearranged(pixels, order), "".join(axes[axis] for axis in order)
+    if (nodata := ours.get("nodata", _nodata(array))) is not None:
+        metadata["nodata"] = nodata
+    picture = Picture(*in_order(pixels, axes), metadata)
+    if picture.axes != axes:
         metadata.pop("ome_zarr", None)
-    return Picture(pixels, axes, metadata)
+    return picture
+
+
+def _nodata(array: Any) -> float | None:
+    """What xarray names as missing, or else the fill value, unless it is the zero that every array has by default."""
+    named = array.attrs.get("_FillValue")
+    if isinstance(named, str):  # In version 3, xarray writes a float's bytes in base 64.
+        (named,) = struct.unpack("<d", base64.b64decode(named)) if named.endswith("=") else (float(named),)
+    if isinstance(named, int | float):
+        return named
+    return np.asarray(array.fill_value).item() if array.fill_value and array.dtype.kind in "iuf" else None
 
 
 def _letter(name: str) -> str:
-    return name[0].upper() if name.lower() in (*"tzcyxs", "time", "channel") else "Q"
+    return name[0].upper() if name.lower() in (*"tzcyxs", "time", "channel", "channels") else "Q"
 
 
 def _spacing(scales: dict[str, Any]) -> dict[str, float]:
@@ -95,29 +109,39 @@ def _spacing(scales: dict[str, Any]) -> dict[str, float]:
     if not factors:
         return {}
     sizes = zip(scales["axes"], np.prod(factors, axis=0).tolist(), strict=True)
-    return present(**{_letter(axis["name"]): micrometres(size, axis.get("unit")) for axis, size in sizes})
+    return present(**{_letter(axis["name"]): units.micrometres(size, axis.get("unit")) for axis, size in sizes})
+
+
+def _move(level: dict[str, Any], shift: list[int]) -> None:
+    """Keep an OME-Zarr level in its place on the stage, when its first pixel is `shift` pixels further on."""
+    steps = {step["type"]: step[step["type"]] for step in level.get("coordinateTransformations", ()) if any(shift)}
+    if "scale" in steps:
+        steps["translation"] = (steps.get("translation", 0) + np.multiply(steps["scale"], shift)).tolist()
+        level["coordinateTransformations"] = [{"type": kind, kind: values} for kind, values in steps.items()]
 
 
 @contextmanager
 def create(path: Path, plan: Picture) -> Iterator[Sink]:
     zarr = optional("zarr", "dask")
     metadata, shape = plan.metadata, plan.pixels.shape
-    ours = {key: metadata[key] for key in _PLAIN + _PLAIN_FLAGS if key in metadata}
+    ours = {key: metadata[key] for key in _PLAIN if key in metadata} | ({"nodata": 0} if plan.nodata == 0 else {})
     ours |= {key: base64.b64encode(metadata[key]).decode() for key in _BINARY if key in metadata}
-    attributes = metadata.get("zarr_attributes", {}) | present(deblur=ours)
+    attributes = copy.deepcopy(metadata.get("zarr_attributes", {})) | present(deblur=ours)
     version = metadata.get("zarr_format", 3)
     names = [f"q{i}" if axis == "Q" else axis.lower() for i, axis in enumerate(plan.axes)]
     name = None
     if metadata.get("ome_zarr"):
+        level = attributes.get("ome", attributes)["multiscales"][0]["datasets"][0]
+        _move(level, [metadata.get("origin", {}).get(axis, 0) for axis in plan.axes])
         zarr.create_group(path, zarr_format=version, attributes=attributes)
-        name, attributes = attributes.get("ome", attributes)["multiscales"][0]["datasets"][0]["path"], {}
+        name, attributes = level["path"], {}
     array = zarr.create_array(
         path,
         name=name,
         shape=shape,
         dtype=plan.pixels.dtype,
         chunks=tuple(min(n, _CHUNK) if a in "YXS" else 1 for a, n in zip(plan.axes, shape, strict=True)),
-        fill_value=0,
+        fill_value=plan.nodata or 0,
         zarr_format=version,
         attributes=attributes | ({"_ARRAY_DIMENSIONS": names} if version == 2 else {}),
         dimension_names=None if version == 2 else names,

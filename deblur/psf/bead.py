@@ -12,15 +12,15 @@ from .geometry import centroid, rim, trim
 from .validation import real_array
 
 
-def from_bead(source: ArrayLike | str | os.PathLike[str]) -> np.ndarray:
+def from_bead(source: ArrayLike | str | os.PathLike[str], *, series: int | str | None = None) -> np.ndarray:
     """The PSF of the brightest bead or star in a 2-D or 3-D recording, given as an array or a file.
 
     The background is taken off, light that is lost in the noise or apart from the bead is dropped,
-    and the bead is centred to a fraction of a pixel.
+    and the bead is centred to a fraction of a pixel. `series` picks one of several images in a file.
     """
     from scipy import ndimage
 
-    frame, clipped = _frame(source)
+    frame, clipped = _frame(source, series)
     light = _above_background(frame)
     smooth = ndimage.gaussian_filter(light, 1.0)
     noise = _noise(light)
@@ -58,10 +58,12 @@ def from_bead(source: ArrayLike | str | os.PathLike[str]) -> np.ndarray:
     return trim(kernel / kernel.sum())
 
 
-def _frame(source: ArrayLike | str | os.PathLike[str]) -> tuple[np.ndarray, np.ndarray | None]:
+def _frame(
+    source: ArrayLike | str | os.PathLike[str], series: int | str | None
+) -> tuple[np.ndarray, np.ndarray | None]:
     clipped = None
     if isinstance(source, str | os.PathLike):
-        recording = files.read(Path(source))
+        recording = files.read(Path(source), for_colour=True, series=series)
         if len(recording.channels) > 1 and not recording.colour:
             raise DeblurError(f"{source} has {len(recording.channels)} channels: make a PSF from each on its own")
         source, clipped = np.sum(recording.channels, axis=0), recording.clipped

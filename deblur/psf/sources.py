@@ -1,8 +1,8 @@
 """A PSF as the user gives it: a spec, a file or an array."""
 
-import contextlib
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..errors import DeblurError
 from . import files, spec
 from .geometry import centroid, rim, spread, trim
+from .sampling import Grid, matched
 from .validation import check
 
 Source = ArrayLike | str | os.PathLike[str]
@@ -26,54 +27,74 @@ class Loaded:
     label: str
 
 
-def load(source: Source) -> Loaded:
+def load(source: Source | Loaded, image: Grid | None = None) -> Loaded:
     """The one PSF that a spec, file or array holds."""
-    first, *others = load_each(source)
+    first, *others = load_each(source, image)
     if others:
         raise DeblurError(f"got a PSF for each of {1 + len(others)} channels ({first.label}): give just one")
     return first
 
 
-def load_each(source: Source | list[Source] | tuple[Source, ...]) -> list[Loaded]:
-    """One PSF for each channel if the source has channels or is a list of sources, and otherwise just one."""
+def load_each(source: Source | Loaded | Sequence[Source | Loaded], image: Grid | None = None) -> list[Loaded]:
+    """One PSF for each channel if the source has channels or is a list of sources, and otherwise just one.
+
+    A file is resampled to the pixels of `image`, if both say how large theirs are.
+    """
+    image = image or Grid()
+    if isinstance(source, Loaded):
+        return [source]
     if isinstance(source, list | tuple) and source and all(map(_stands_alone, source)):
-        return [load(each) for each in source]
+        return [load(each, replace(image, in_colour=False)) for each in source]
     if isinstance(source, str) and not _exists(source) and (spec.is_spec(source) or not source.strip()):
         kernel, spacing = spec.build(source)
-        return [Loaded(trim(kernel), (), spacing, source.strip())]
+        _, mismatch = matched(kernel, Grid(dict(zip("ZYX", spacing or (), strict=False))), Grid(image.spacing), False)
+        return [Loaded(trim(kernel), mismatch, spacing, source.strip())]
     if not isinstance(source, str | os.PathLike):
-        return [_prepare(source, None, "array")]
+        kernel = _normalised(source)
+        return [Loaded(kernel, _warnings(kernel), None, "array")]
     path = Path(source)
     if not _exists(path):
         raise DeblurError(f"no PSF file {str(path)!r}: check the path, or give a spec such as 'gaussian:2'")
-    recording = files.read(path)
+    recording = files.read(path, image.in_colour)
     try:
-        return [_prepare(channel, recording.spacing, path.name) for channel in recording.channels]
+        return [_from_file(channel, recording, image, path.name) for channel in recording.channels]
     except DeblurError as error:
         raise DeblurError(f"{path}: {error}") from None
 
 
 def _stands_alone(item: object) -> bool:
     """Whether a list's item is a whole PSF, and not a row of one."""
-    return isinstance(item, str | os.PathLike) or (isinstance(item, np.ndarray) and item.ndim > 1)
+    return isinstance(item, str | os.PathLike | Loaded) or (isinstance(item, np.ndarray) and item.ndim > 1)
 
 
 def _exists(path: str | Path) -> bool:
-    with contextlib.suppress(OSError):
-        return Path(path).is_file()
-    return False
+    """As a file, or as a Zarr image's folder."""
+    from ..io import is_image
+
+    return os.path.isfile(path) or is_image(path)  # noqa: PTH113 - a spec may be no valid name
 
 
-def _prepare(array: object, spacing: tuple[float, ...] | None, label: str) -> Loaded:
+def _from_file(channel: np.ndarray, recording: files.Recording, image: Grid, label: str) -> Loaded:
+    recorded = _normalised(channel)
+    kernel, resampling = matched(recorded, recording.grid, image, True)
+    sizes = [(recording.grid if kernel is recorded else image).spacing.get(axis, 0) for axis in "ZYX"[-kernel.ndim :]]
+    spacing = tuple(sizes) if all(sizes) and len(sizes) == kernel.ndim else None
+    return Loaded(trim(kernel), (*resampling, *recording.warnings, *_warnings(recorded)), spacing, label)
+
+
+def _normalised(array: object) -> np.ndarray:
     kernel = check(array)
     kernel = kernel / (abs(kernel).max() or 1)
     total = kernel.sum()
-    if abs(total) <= 1e-6 * abs(kernel).sum():
-        raise DeblurError("the PSF sums to zero, so it passes no light: give the image of a point")
+    # The sum is the gain for even light, and the norm the RMS gain over all detail. For a blur, the sum is the larger.
+    if abs(total) <= 0.05 * np.linalg.norm(kernel):
+        raise DeblurError(
+            "the PSF sums to zero, or nearly, so it passes no light: give the image of a point, "
+            "or use deblur.solve for a wavelet"
+        )
     if total < 0:
         raise DeblurError("the PSF has a negative sum: give a bright point on a dark ground")
-    kernel = trim(kernel / total)
-    return Loaded(kernel, _warnings(kernel), spacing, label)
+    return trim(kernel / total)
 
 
 def _warnings(kernel: np.ndarray) -> tuple[str, ...]:

@@ -122,6 +122,8 @@ def prepare(scene: Scene, psf: Any, loaded: list[Loaded], options: Options) -> J
             f"there are {len(loaded)} PSFs for {layout.channels} channels: give one, or name the channel_axis"
         )
     recipes = options.check(layout.channels, has_truth)
+    for each in loaded:
+        psfs.check_size(each.kernel, layout.size)
     noise = None if options.noise is None else as_noise(options.noise)
     shape, estimate = result_shape(layout, loaded, options.boundary), None
     if not loaded:

@@ -8,6 +8,8 @@ import numpy as np
 
 from .. import psf as models
 from ..errors import DeblurError, unknown
+from ..psf.geometry import profiles, spread
+from ..psf.sampling import Grid
 from .scene import Scene
 
 _WINDOW = 4096  # the side of the central part of a huge image that is read for an estimate
@@ -39,15 +41,22 @@ def model_of(spec: str) -> str | None:
     return model
 
 
-def given(psf: Any) -> list[models.Loaded]:
+def given(psf: Any, image: Grid | None = None) -> list[models.Loaded]:
     """The user's PSFs, one for all channels or one for each; none if it is to be estimated."""
     if is_auto(psf):
         model_of(psf)
         return []
-    loaded = models.load_each(psf.psf if isinstance(psf, EstimatedPSF) else psf)
+    loaded = models.load_each(psf.psf if isinstance(psf, EstimatedPSF) else psf, image)
     if len({each.kernel.ndim for each in loaded}) > 1:
         raise DeblurError("some of the PSFs are 2-D and some 3-D: give the same kind for every channel")
     return loaded
+
+
+def check_size(kernel: np.ndarray, size: tuple[int, ...]) -> None:
+    """Refuse a PSF that dwarfs its image. The work grows with the PSF, and next to nothing could be restored."""
+    for k, line, n in zip(kernel.shape, profiles(abs(kernel)), size, strict=True):
+        if k > max(4 * n, 256) and spread(line) > n:
+            raise DeblurError(f"the PSF is {k} pixels across, and the image only {n}: check the PSF's size and units")
 
 
 def estimated(scene: Scene, spec: str, region: tuple[slice, slice] | None, saturation: float | None) -> EstimatedPSF:

@@ -11,7 +11,7 @@ import deblur
 
 ROOT = Path(deblur.__file__).parent
 LAYERS = [
-    {"errors"},
+    {"errors", "jit", "text"},
     {"kernels", "progress", "io"},
     {"psf", "noise"},
     {"operators"},

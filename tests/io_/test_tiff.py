@@ -6,7 +6,7 @@ import tifffile
 from PIL import Image
 
 from deblur import DeblurError
-from deblur.io import Picture, read_image, tiff, write_image
+from deblur.io import Picture, read_image, tiff_writer, write_image
 
 STACK = np.random.default_rng(0).integers(0, 4096, (5, 2, 8, 16), "u2")
 BYTES = (STACK[0, 0] % 256).astype("u1")
@@ -79,7 +79,7 @@ def test_ome_stays_ome(path):
 
 @pytest.mark.parametrize("save", [save_imagej, save_ome])
 def test_stacks_too_large_for_32_bit_offsets(save, path, monkeypatch):
-    monkeypatch.setattr(tiff, "_MAX_CLASSIC", 100)
+    monkeypatch.setattr(tiff_writer, "_MAX_CLASSIC", 100)
     save(path)
     with copied(path) as out:
         assert out.is_bigtiff if out.is_ome else len(out.pages) == 1

@@ -110,11 +110,11 @@ def test_a_batch_goes_on_past_a_bad_file_and_a_rerun_holds_the_same_parameter(ru
     a, b, c = map(json.loads, output.splitlines())
     assert (status, a["parameter"]) == (1, c["parameter"])
     assert "b.png" in b["error"]
-    assert "2 restored, 0 skipped, 1 failed" in messages
+    assert "2 restored, 0 unchanged, 0 skipped, 1 failed" in messages
     save("in/b.png", sigma=0.02)
     status, output, messages = run(line)
     assert (status, json.loads(output)["parameter"]) == (0, a["parameter"])
-    assert "1 restored, 2 skipped" in messages
+    assert "1 restored, 0 unchanged, 2 skipped" in messages
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,79 @@
+"""What `deblur restore` says of each file, and of a batch."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import DeblurError
+from .shared import emit, say
+
+if TYPE_CHECKING:
+    from ..files.listing import Listing, Pair
+
+_MOST_NAMED = 10
+
+
+def tell(record: dict[str, Any], as_json: bool, known: Collection[str] = ()) -> None:
+    """A file's record. Warnings that are `known` are not said again."""
+    from ..restoration import Verdict
+
+    if as_json:
+        emit(json.dumps(record), f"{record['target']} was written")
+    light = "" if record["encoding"] == "linear" else f", in linear light ({record['encoding']} undone)"
+    say(f"{record['target']}: method {record['method']}, PSF {record['psf']}{light}. {record['reason']}")
+    if record["parameter"] is not None:
+        clipped = f" {record['clipped']:.2%} of the values were clipped." if record["clipped"] else ""
+        say(f"  {Verdict(**record['verdict'])}{clipped}")
+    for warning in record["warnings"]:
+        if warning not in known:
+            say(f"  warning: {warning}")
+
+
+class Account:
+    """Tells a batch's outcomes as they come. What has one cause in many files is said once."""
+
+    def __init__(self, listing: "Listing", as_json: bool, psf_warnings: set[str]) -> None:
+        self.listing, self.as_json, self.psf_warnings = listing, as_json, psf_warnings
+        self.counts = Counter(restored=0, unchanged=0, skipped=len(listing.pairs) - len(listing.todo), failed=0)
+        self.warned: set[str] = set()
+        self.failures: dict[str, tuple[str, list[Path]]] = {}  # by cause: the first message, and all the files
+
+    def add(self, pair: "Pair", outcome: dict[str, Any] | DeblurError) -> None:
+        from ..io.faults import Unreadable
+        from ..restoration.result import RECORD_FORMAT
+
+        if not isinstance(outcome, DeblurError):
+            self.counts["unchanged" if outcome["parameter"] is None else "restored"] += 1
+            tell(outcome, self.as_json, self.warned)
+            self.warned |= self.psf_warnings.intersection(outcome["warnings"])
+            return
+        self.counts["failed"] += 1
+        message = str(outcome)
+        if self.as_json:
+            emit(json.dumps({"format": RECORD_FORMAT, "source": str(pair.source), "error": message}))
+        if isinstance(outcome, Unreadable):  # That is this file's own fault, however many share it.
+            say(f"error: {message}")
+        else:
+            cause = message.replace(str(pair.target), "").replace(str(pair.source), "")
+            self.failures.setdefault(cause, (message, []))[1].append(pair.source)
+
+    def close(self) -> int:
+        """Sum up, and give the exit status."""
+        for message, files in self.failures.values():
+            if 1 < len(files) == len(self.listing.pairs):
+                raise DeblurError(f"{message} (and so for all {len(files)} files)")
+            say(f"error: {message}" + f" (and so for {_named(files[1:])})" * (len(files) > 1))
+        if self.listing.empty:
+            say(f"There are no images in {_named(self.listing.empty)}.")
+        if folders := self.listing.passed_over:
+            hint = "links are not followed" if all(map(Path.is_symlink, folders)) else "--recursive takes folders in"
+            say(f"Passed over {_named(folders)}: {hint}.")
+        say(", ".join(f"{count} {kind}" for kind, count in self.counts.items()) + ".")
+        return int(self.counts["failed"] > 0)
+
+
+def _named(paths: Sequence[Path]) -> str:
+    rest = len(paths) - _MOST_NAMED
+    return ", ".join(map(str, paths[:_MOST_NAMED])) + f" and {rest} more" * (rest > 0)

@@ -1,0 +1,115 @@
+"""An opened file as a restoration sees it: a scene in linear light, with PSFs that fit its pixels."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ..errors import DeblurError
+from ..io import Picture, open_image
+from ..io.outputs import PathLike
+from ..psf import Loaded
+from ..psf.sampling import Grid
+from ..restoration import Restoration, psfs
+from ..restoration.job import Job, Options, prepare
+from ..restoration.layout import Box, Layout
+from ..restoration.scene import Scene, as_image, as_mask
+from . import mosaic
+from .light import Light
+
+
+@dataclass(frozen=True)
+class Source:
+    light: Light
+    scene: Scene  # of a Bayer mosaic, its four planes
+    psf: Any  # as the user gave it
+    loaded: list[Loaded]  # on the file's pixels; none if it is to be estimated
+
+    @classmethod
+    def of(cls, picture: Picture, psf: Any, gamma: str, mask: Any = None, truth: Any = None) -> "Source":
+        """`mask` and `truth` are arrays or files."""
+        light, loaded = Light.of(picture, gamma), psfs.given(psf, Grid.of(picture))
+        layout = layout_of(light, loaded)
+        scene = Scene(light, layout, as_mask(read_mask(mask), layout), _truth(truth, light), light.ceiling)
+        return cls(light, _in_planes(scene, picture, loaded) if picture.is_mosaic else scene, psf, loaded)
+
+    @property
+    def is_mosaic(self) -> bool:
+        return self.light.picture.is_mosaic
+
+    @property
+    def psfs(self) -> list[Loaded]:
+        """On the scene's pixels."""
+        return list(map(mosaic.psf_of_planes, self.loaded)) if self.is_mosaic else self.loaded
+
+    def prepare(self, options: Options) -> Job:
+        """The job for options whose levels are stored values, and whose region is in the file's pixels."""
+        if isinstance(level := options.saturation, Real) and 0 < float(level) < math.inf:
+            with np.errstate(over="ignore"):
+                options = replace(options, saturation=float(self.light.decode(np.array(float(level)))))
+        if self.is_mosaic:
+            options = replace(options, region=mosaic.region_of_planes(options.region))
+        return prepare(self.scene, self.psf, self.psfs, options)
+
+    def in_file(self, region: Box, block: np.ndarray) -> tuple[Box, np.ndarray]:
+        """A restored block of the scene, as the file is laid out."""
+        return self.scene.pixels.woven(region, block) if self.is_mosaic else (region, block)
+
+    def completed(self, result: Restoration) -> Restoration:
+        """The result of the job, with what the file's header added, and a PSF that can be given for it again."""
+        result = replace(result, _warnings=(*self.light.picture.metadata.get("notes", ()), *result._warnings))
+        if not self.is_mosaic:
+            return result
+        kernel = self.loaded[0].kernel if self.loaded else mosaic.psf_of_mosaic(result.psf)
+        return replace(result, psf=kernel, reason=f"{mosaic.NOTE} {result.reason}")
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Say which file a refusal is about, unless it names a file already."""
+    try:
+        yield
+    except DeblurError as error:
+        named = str(error).startswith(("cannot read ", "cannot write ", f"{path}: "))
+        raise error if named else DeblurError(f"{path}: {error}") from None
+
+
+def layout_of(light: Light, loaded: list[Loaded]) -> Layout:
+    """Three planes that a file does not name are colours, unless the PSF has depth."""
+    ndim, axes = loaded[0].kernel.ndim if loaded else 2, light.picture.axes
+    if light.picture.has_colour_planes:
+        axes = "SYX" if ndim == 2 else "QYX"
+    return Layout.of_file(light.shape, axes, ndim, len(loaded))
+
+
+def read_mask(mask: Any) -> Any:
+    if not isinstance(mask, str | os.PathLike):
+        return mask
+    with open_image(mask) as picture:
+        pixels = np.asarray(picture.pixels)
+    if picture.has_alpha and not pixels[..., -1].all():  # painted on a transparent layer
+        return pixels[..., -1]
+    return pixels[..., : picture.samples - picture.has_alpha].any(-1) if "S" in picture.axes else pixels
+
+
+def _truth(truth: Any, light: Light) -> np.ndarray | None:
+    if isinstance(truth, str | os.PathLike):
+        with open_image(truth) as picture:
+            rescale = light.white / float(picture.white or 1) if light.curve or "S" in picture.axes else 1.0
+            truth = rescale * np.asarray(picture.pixels)[..., : Light(picture, None).shape[-1]]
+    return None if truth is None else light.decode(np.asarray(as_image(truth, "the truth")))
+
+
+def _in_planes(scene: Scene, picture: Picture, loaded: list[Loaded]) -> Scene:
+    if len(loaded) > 1:
+        raise mosaic.refusal("which takes one PSF for all its colours")
+    planes = mosaic.Planes(scene.pixels)
+    layout = replace(scene.layout, shape=planes.shape, colour=len(picture.axes))
+    mask = None if scene.mask is None else mosaic.Planes(scene.mask, beyond=1)
+    truth = None if scene.truth is None else mosaic.Planes(scene.truth, beyond=0)[(slice(None),) * len(planes.shape)]
+    return Scene(planes, layout, mask, truth, scene.ceiling)
