@@ -84,12 +84,15 @@ RAW = Format(
     code="raw",
 )  # fmt: skip
 _TARGA = Format("Targa", (".tga",), _NO_MAGIC, code="others")
+_ND2 = Format("ND2", (".nd2",), rb"\xda\xce\xbe\x0a")
+# Targa has no magic, and the oldest ND2 files have JPEG 2000's, so the suffix has to help.
+_BY_NAME = (_TARGA, rb".[\0\1][\1\2\3\x09\x0a\x0b]"), (_ND2, rb"\0\0\0\x0cjP  ")
 _READ_ONLY = (
     RAW,
     Format("AVIF", (".avif",), rb"\0\0\0.ftyp(.{4}){0,8}?avi[fs]"),
     Format("HEIF", (".heic", ".heif", ".hif"), rb".{4}ftyp(hei|hev|mif1|msf1)"),
     Format("CZI", (".czi",), rb"ZISRAWFILE"),
-    Format("ND2", (".nd2",), rb"\xda\xce\xbe\x0a"),
+    _ND2,
     Format("LIF", (".lif",), rb"\x70\0\0\0.{4}\x2a"),
     Format("GIF", (".gif",), rb"GIF8[79]a"),
     Format("JPEG 2000", (".jp2", ".j2k", ".jpf", ".jpx"), rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ", code="jpeg2000"),
@@ -143,8 +146,9 @@ def _recognise(path: Path) -> Format | DeblurError | None:
         return None
     with path.open("rb") as file:
         head = file.read(132)
-    if path.suffix.lower() in _TARGA.suffixes and re.match(rb".[\0\1][\1\2\3\x09\x0a\x0b]", head, re.DOTALL):
-        return _TARGA  # It has no magic, so its name has to help.
+    for entry, start in _BY_NAME:
+        if path.suffix.lower() in entry.suffixes and re.match(start, head, re.DOTALL):
+            return entry
     for entry in *_READ_ONLY, *FORMATS:
         if re.match(entry.magic, head, re.DOTALL):
             return entry

@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 _LOGGERS = "tifffile", "imagecodecs", "liffile", "netpbmfile"
 
@@ -30,7 +30,7 @@ class _Hush:
     def enter(self) -> None:
         with self.lock:
             if not self.threads:
-                self.filters: Any = warnings.filters
+                self.filters = cast(list[Any], warnings.filters)
                 self.filters.insert(0, self.entry)
                 for name in _LOGGERS:
                     logging.getLogger(name).addFilter(self)

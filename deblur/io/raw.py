@@ -13,6 +13,8 @@ from .faults import optional
 from .picture import Picture, present
 from .series import Series
 
+_NEARLY_FULL = 65520  # LibRaw rounds down at each step, which leaves a blown highlight a few counts short of white.
+
 
 def read(path: Path, series: Series) -> Picture:
     rawpy = optional("rawpy", "raw")
@@ -32,6 +34,7 @@ def read(path: Path, series: Series) -> Picture:
             adjust_maximum_thr=0,
             user_sat=_saturation(raw) - min(raw.black_level_per_channel),
         )
+    pixels[pixels >= _NEARLY_FULL] = 65535
     pixels = pixels[..., 0] if pixels.shape[-1] == 1 else pixels
     metadata = present(icc=curves.make_profile(None, pixels.ndim == 2, None), exif=_exif(path), camera_raw=True)
     return tags.upright(Picture(pixels, "YXS"[: pixels.ndim], metadata), 1)  # LibRaw has turned it.

@@ -41,9 +41,8 @@ def _directory(tiff: tifffile.TiffFile, page: Any) -> tuple[int, int, int]:
 
 
 def check_promise(tiff: tifffile.TiffFile, values: int) -> None:
-    """The description of an ImageJ or tifffile stack says how many values it has."""
-    page = tiff.pages.first
-    promised = (tiff.imagej_metadata or {}).get("images", 1)
+    """The description of an ImageJ stack says how many planes it has."""
+    page, promised = tiff.pages.first, (tiff.imagej_metadata or {}).get("images")
     found = values // (page.imagelength * page.imagewidth)
     if isinstance(promised, int) and found < promised:
         raise cut_off(f"it has {found} of its {promised} planes")

@@ -33,7 +33,6 @@ def create(path: Path, plan: Picture) -> Iterator[Sink]:
     is_imagej = flavour == "imagej"
     # Past 4 GB, ImageJ lists the first page alone, and the others have to follow it as they are.
     compressed = _fiji_inflates(bare) and not (large and is_imagej)
-    predicted = compressed and dtype.kind in "iu" and (dtype.itemsize, plan.samples) in ((1, plan.samples), (2, 1))
     rows = max(1, _STRIP // (math.prod(shape[y + 1 :]) * dtype.itemsize))
     with ExitStack() as stack:
         spool: Any = _spool(stack, path, plan) if spooled else np.zeros(shape, dtype)
@@ -43,12 +42,11 @@ def create(path: Path, plan: Picture) -> Iterator[Sink]:
             path, byteorder="<", bigtiff=large and not is_imagej, imagej=is_imagej, ome=False
         ) as writer:
             place = writer.write(
-                (_deflated(strip, predicted) for strip in strips) if compressed else None,
+                (_deflated(strip) for strip in strips) if compressed else None,
                 shape=bare.pixels.shape,
                 dtype=dtype,
                 rowsperstrip=rows if compressed or not is_imagej else None,
                 compression="adobe_deflate" if compressed else None,
-                predictor=predicted,
                 truncate=large and is_imagej,
                 returnoffset=not compressed,
                 **options,
@@ -78,14 +76,17 @@ def _strips(pixels: Any, plan: Picture, rows: int) -> Iterator[np.ndarray]:
         yield block.reshape(-1, pixels.shape[y + 1], plan.samples).take(order, 2).astype(block.dtype.newbyteorder("<"))
 
 
-def _deflated(strip: np.ndarray, predicted: bool) -> bytes:
-    values = imagecodecs.delta_encode(strip, axis=1) if predicted else strip
-    return bytes(imagecodecs.deflate_encode(values.tobytes(), level=4))
+def _deflated(strip: np.ndarray) -> bytes:
+    """With no predictor: ImageJ undoes one under LZW alone, and would show noise."""
+    return bytes(imagecodecs.deflate_encode(strip.tobytes(), level=4))
 
 
 def _fiji_inflates(plan: Picture) -> bool:
-    """Whether ImageJ's own reader opens this kind of pixel when it is compressed."""
-    return plan.pixels.dtype.itemsize <= 4
+    """Whether ImageJ's own reader opens this kind of pixel when it is compressed, as tried with 1.53."""
+    size = plan.pixels.dtype.itemsize
+    if size == 2 and plan.samples > 1:
+        return plan.axes == "YXS" and plan.samples == 3
+    return size <= 4
 
 
 def _alpha_at(plan: Picture) -> int:

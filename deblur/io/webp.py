@@ -1,25 +1,50 @@
 """WebP, always written losslessly."""
 
 import math
+import struct
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
-from PIL.WebPImagePlugin import WebPImageFile
 
-from . import pillow, tags
+from . import limits, pillow, tags
+from .faults import animation, cut_off
 from .picture import Picture
 from .series import Series
 
+_TAGS = {b"ICCP": "icc_profile", b"EXIF": "exif", b"XMP ": "xmp"}
+
 
 def read(path: Path, series: Series) -> Picture:
-    """Pillow reads the header. Its decoder would obey a host program's limit on pixels."""
-    with path.open("rb") as file:
-        image = WebPImageFile(file)
-        metadata = pillow.describe(image)
-    pixels = imagecodecs.webp_decode(path.read_bytes(), hasalpha=image.mode == "RGBA")
-    return tags.upright(Picture(pixels, "YXS", metadata))
+    """Not through Pillow, which would obey a host program's limit on pixels."""
+    data = path.read_bytes()
+    chunks = dict(_chunks(data))
+    if b"ANMF" in chunks:
+        raise animation()
+    limits.check_in_memory((*_size(chunks), 4), "u1")
+    metadata = pillow.tagged({key: chunks.get(kind) for kind, key in _TAGS.items()})
+    return tags.upright(Picture(imagecodecs.webp_decode(data), "YXS", metadata))
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    start, end = 12, 8 + int.from_bytes(data[4:8], "little")
+    if end > len(data):
+        raise cut_off()
+    while start + 8 <= end:
+        kind, size = struct.unpack_from("<4sI", data, start)
+        yield kind, data[start + 8 : start + 8 + size]
+        start += 8 + size + size % 2
+
+
+def _size(chunks: dict[bytes, bytes]) -> tuple[int, int]:
+    """The height and width, which have 14 bits each (RFC 9649)."""
+    if b"VP8L" in chunks:
+        bits = int.from_bytes(chunks[b"VP8L"][1:5], "little")
+        return (bits >> 14) % 2**14 + 1, bits % 2**14 + 1
+    width, height = struct.unpack_from("<HH", chunks[b"VP8 "], 6)
+    return height % 2**14, width % 2**14
 
 
 def write(file: BinaryIO, picture: Picture) -> None:

@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter
 
 from .. import methods
 from ..driver import Recipe
+from ..errors import DeblurError
 from ..noise import redness
 from ..operators import Convolution
 from ..path import Choice, History
@@ -18,6 +19,7 @@ from ..rules.auto import WHITE
 from .plan import Plan
 from .survey import Survey
 
+_LEAST, _MOST = 1e-30, 1e9  # for a given parameter: what float32 can work with, and steps that can be waited for
 # By how much to hold back when the PSF is in doubt. Other methods go half as far.
 _GENTLE = {"tv": 4.0, "learned": 2.0, "tikhonov": 4.0}
 
@@ -72,7 +74,11 @@ class Decision:
         degree = recipe.method.degree
         if recipe.parameter is not None:
             value = recipe.parameter / survey.model.unit**degree if degree else recipe.parameter
-            return cls(survey, recipe, Choice(value, "as given"))
+            if value > _MOST * survey.model.traits.scale**degree:
+                raise DeblurError(
+                    f"the parameter {recipe.parameter:g} is far too large: leave it out to have one chosen"
+                )
+            return cls(survey, recipe, Choice(max(value, _LEAST) if recipe.method.sweep else value, "as given"))
         problem = survey.model.pose(survey.planes, survey.truth)
         if recipe.method.name == "learned" and recipe.stop == "auto":
             choice, history = _strength(problem, recipe)

@@ -52,6 +52,12 @@ def survey(
     unit = 1.0 if 2**-16 < peak < 2**24 else 2.0 ** math.floor(math.log2(peak or 1))
     if saturation is None:
         saturation = saturation_level(np.concatenate(crops), scene.ceiling)
+    elif saturation > 1e30 * unit:  # Nothing comes near it, and float32 cannot hold it.
+        saturation = None
+    if noise and max(noise.sigma, noise.gain) > 1e3 * peak > 0:
+        raise DeblurError(
+            f"the noise is over 1,000 times the image's largest value, {high:g}: give it in the image's units"
+        )
     values = scaled(crops, unit, pedestal)
     values[~finite] = np.nan
     hot = hot_pixels(values, psf)

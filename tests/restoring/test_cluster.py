@@ -15,6 +15,8 @@ from helpers import grey, observe
 
 import deblur
 from deblur.cli import main
+from deblur.files import batch
+from deblur.files.listing import Pair
 
 PSF = deblur.psf.disk(2)
 DATA = observe(np.pad(grey(200), (0, 100), "symmetric"), PSF, 0.01)[1].astype("f4")
@@ -66,6 +68,15 @@ def test_a_batch_goes_to_the_workers(client, local, tmp_path, monkeypatch):
     with pytest.raises(SystemExit, match="1"):
         main(arguments.split())
     np.testing.assert_array_equal(tifffile.imread("out/b.tif"), local.image)
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.tif", "b.tif"]
+
+
+def test_a_task_that_runs_twice_does_not_trip_over_its_own_output(tmp_path):
+    np.save(tmp_path / "a.npy", DATA[:32, :32])
+    runs = [batch._staged(tmp_path, PSF, {"method": "tv"}, (tmp_path / "a.npy", "a.zarr")) for _ in range(2)]
+    record = batch._landed(Pair(tmp_path / "a.npy", tmp_path / "a.zarr"), *runs[1], PSF, {})
+    assert record == runs[0][1] | {"target": str(tmp_path / "a.zarr")}
+    np.testing.assert_array_equal(zarr.open(tmp_path / "a.zarr")[...], zarr.open(runs[0][0].target)[...])
 
 
 def test_zarr_to_zarr_with_a_worker_killed_midway(client, local, tmp_path):

@@ -1,0 +1,173 @@
+"""What phones and cameras write, and the long tail of formats."""
+
+import io
+import struct
+import sys
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image, ImageFile
+
+import deblur
+from deblur import DeblurError
+from deblur.io import SRGB, read_image, write_image
+
+HEIC = Path(__file__).parent / "data" / "ramp.heic"
+RAMP = np.add.outer(np.arange(64) * 4, np.arange(96) * 8)
+TEN_BITS = np.dstack([RAMP, RAMP // 2, 1023 - RAMP]).astype("u2")
+RGB = (TEN_BITS >> 2).astype("u1")
+DISPLAY_P3 = (0.3127, 0.3290, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060)
+
+
+def test_heic_is_deep_upright_and_in_its_own_primaries(tmp_path):
+    picture = read_image(HEIC)
+    assert (picture.pixels.dtype, picture.curve, picture.metadata["chromaticities"]) == ("u2", SRGB, DISPLAY_P3)
+    assert np.abs(picture.pixels / 65535 - np.rot90(TEN_BITS, -1) / 1023).mean() < 0.003
+    write_image(tmp_path / "a.png", picture)
+    with Image.open(tmp_path / "a.png") as image:
+        assert (image.getexif().get(0x0112, 1), image.getexif()[0x0110]) == (1, "Model 7")
+        assert image.info["icc_profile"]
+
+
+@pytest.mark.parametrize("bits", [10, 12])
+def test_avif_keeps_its_depth(bits, tmp_path):
+    values = TEN_BITS << (bits - 10)
+    (tmp_path / "a.avif").write_bytes(imagecodecs.avif_encode(values, level=100, bitspersample=bits, speed=10))
+    np.testing.assert_allclose(read_image(tmp_path / "a.avif").pixels / 65535, values / (2**bits - 1), atol=1e-5)
+
+
+def test_avif_is_upright_and_keeps_its_profile(tmp_path):
+    exif, profile = Image.Exif(), imagecodecs.cms_profile("adobergb")
+    exif[0x0112] = 6
+    Image.fromarray(RGB).save(tmp_path / "a.avif", exif=exif, icc_profile=profile, quality=95, speed=10)
+    picture = read_image(tmp_path / "a.avif")
+    assert picture.metadata["icc"] == profile
+    assert np.abs(picture.pixels - np.rot90(RGB, -1).astype(float)).mean() < 2
+
+
+def dng(path, light, full=4000, orientation=1):
+    """A sensor with a black level of 200 that says it is full at 4000, and sees white as (1/2, 1, 2/3)."""
+    counts = 200 + 3800 * light * np.tile([[1 / 2, 1], [1, 2 / 3]], np.array(light.shape) // 2)
+    from_xyz = [3.2406, -1.5372, -0.4986, -0.9689, 1.8758, 0.0415, 0.0557, -0.2040, 1.0570]
+    tags = [
+        (271, 2, 0, "Maker"),
+        (272, 2, 0, "Model 7"),
+        (274, 3, 1, orientation),
+        (33421, 3, 2, (2, 2)),
+        (33422, 1, 4, bytes([0, 1, 1, 2])),
+        (50706, 1, 4, bytes([1, 4, 0, 0])),
+        (50714, 3, 1, 200),
+        (50717, 3, 1, 4000),
+        (50721, 10, 9, [part for n in from_xyz for part in (round(1e4 * n), 10**4)]),
+        (50728, 5, 3, (1, 2, 1, 1, 2, 3)),
+    ]
+    tifffile.imwrite(path, counts.clip(0, full).round().astype("u2"), photometric="cfa", extratags=tags, metadata=None)
+
+
+@pytest.mark.parametrize("full", [4000, 3500])
+def test_raw_is_linear_neutral_upright_and_white_where_the_sensor_is_full(full, tmp_path):
+    dng(tmp_path / "a.dng", np.kron([[0.1, 0.2], [0.4, 5]], np.ones((40, 60))), full, orientation=8)
+    picture = read_image(tmp_path / "a.dng")
+    patches = np.rot90(picture.pixels, -1)[20::40, 30::60] / 65535
+    expected = (np.array([[0.1, 0.2], [0.4, 5]]) * 3800 / (full - 200)).clip(0, 1)
+    assert picture.curve is None
+    assert (patches[1, 1] == 1).all()
+    np.testing.assert_allclose(patches, np.dstack([expected] * 3), rtol=0.01)
+
+
+def test_raw_cut_to_8_bits_is_encoded(tmp_path):
+    dng(tmp_path / "a.dng", np.full((40, 40), 0.214))
+    deblur.restore_file(tmp_path / "a.dng", tmp_path / "a.png", "disk:1", dtype="uint8", method="rl", parameter=1)
+    picture = read_image(tmp_path / "a.png")
+    assert (picture.curve, picture.pixels.mean()) == (SRGB, pytest.approx(127.5, abs=1.5))
+
+
+@pytest.mark.parametrize(
+    ("head", "module", "extra"),
+    [
+        (b"\0\0\0\x18ftypheic", "pi_heif", "heif"),
+        (b"FUJIFILMCCD-RAW", "rawpy", "raw"),
+        (b"ZISRAWFILE", "czifile.czifile", "microscopy"),
+        (b"\xda\xce\xbe\x0a", "nd2", "microscopy"),
+        (b"\x70\0\0\0\0\0\0\0\x2a", "liffile", "microscopy"),
+    ],
+)
+def test_a_missing_extra_gives_its_install_line(head, module, extra, tmp_path, monkeypatch):
+    (tmp_path / "a").write_bytes(head + bytes(20))
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(DeblurError, match=rf'pip install "deblur-images\[{extra}\]"'):
+        read_image(tmp_path / "a")
+
+
+def save_psd(path):
+    header = struct.pack(">4sH6xHIIHH", b"8BPS", 1, 3, *RGB.shape[:2], 8, 3)
+    path.write_bytes(header + bytes(14) + np.moveaxis(RGB, -1, 0).tobytes())
+
+
+@pytest.mark.parametrize("suffix", ["tga", "pcx", "sgi", "qoi", "dds", "ppm", "jp2", "gif", "bmp", "psd"])
+def test_the_long_tail_opens_whole_or_not_at_all(suffix, tmp_path, monkeypatch):
+    path, image = tmp_path / f"a.{suffix}", Image.fromarray(RGB)
+    image = image.quantize() if suffix == "gif" else image
+    save_psd(path) if suffix == "psd" else image.save(path)
+    np.testing.assert_array_equal(read_image(path).pixels, image.convert("RGB"))
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(DeblurError, match="cut off"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "bmp", "gif", "avif", "jp2"])
+def test_pillows_limit_on_pixels_does_not_bind(suffix, tmp_path, monkeypatch):
+    Image.fromarray(RGB).save(tmp_path / f"a.{suffix}")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    assert read_image(tmp_path / f"a.{suffix}").pixels.shape == RGB.shape
+
+
+@pytest.mark.parametrize(
+    ("content", "expected", "white"),
+    [
+        (b"P6 96 64 1023\n" + TEN_BITS.astype(">u2").tobytes(), TEN_BITS, 1023),
+        (b"P2\n# two by two\n2 2\n3\n0 1\n2 3\n", [[0, 85], [170, 255]], 255),
+        (b"P1\n2 2\n1 0\n0 0\n", [[0, 255], [255, 255]], 255),
+        (b"Pf\n2 2\n-1.0\n" + np.array([1, 2, 3, 4], "<f4").tobytes(), [[3, 4], [1, 2]], None),
+        (imagecodecs.jpeg2k_encode(TEN_BITS, level=0, bitspersample=10), TEN_BITS, 1023),
+        (imagecodecs.jpeg8_encode(TEN_BITS[..., 0] * 4, lossless=True, bitspersample=12), TEN_BITS[..., 0] * 4, 4095),
+    ],
+    ids=["PPM", "PGM", "PBM", "PFM", "JPEG 2000", "JPEG"],
+)
+def test_depths_that_pillow_would_cut(content, expected, white, tmp_path):
+    (tmp_path / "a").write_bytes(content)
+    picture = read_image(tmp_path / "a")
+    assert picture.white == white
+    np.testing.assert_array_equal(picture.pixels, expected)
+
+
+def jpeg(**options):
+    noisy = RGB + np.random.default_rng(0).integers(0, 20, RGB.shape, "u1")
+    Image.fromarray(noisy).save(data := io.BytesIO(), "JPEG", **options)
+    return data.getvalue()
+
+
+KINDS = [{}, {"progressive": True}, {"restart_marker_blocks": 3}, {"progressive": True, "restart_marker_rows": 1}]
+
+
+@pytest.mark.parametrize("options", KINDS, ids=str)
+@pytest.mark.parametrize("end", [b"", b"\xff\xd9", bytes(5000)], ids=["cut", "closed", "padded"])
+def test_a_jpeg_with_missing_scan_data_is_refused(options, end, tmp_path, capfd):
+    data = jpeg(**options)
+    markers = [k for k in range(700, len(data) - 2) if data[k] == 0xFF and data[k + 1] in (*range(0xD0, 0xD8), 0xDA)]
+    for size in [*np.linspace(700, len(data) - 80, 12).astype(int), *markers]:
+        (tmp_path / "a.jpg").write_bytes(data[:size] + end)
+        with pytest.raises(DeblurError, match="cut off"):
+            read_image(tmp_path / "a.jpg")
+    assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize("options", KINDS, ids=str)
+@pytest.mark.parametrize("end", [b"", b"\xff\xd9a film follows\xff\xd8\xff"])
+def test_a_jpeg_opens_whatever_follows_its_last_scan(options, end, tmp_path):
+    (tmp_path / "a.jpg").write_bytes(jpeg(**options)[:-2] + end)
+    np.testing.assert_array_equal(read_image(tmp_path / "a.jpg").pixels, Image.open(io.BytesIO(jpeg(**options))))
