@@ -37,7 +37,7 @@ def check_piecewise(shape: tuple[int, ...]) -> None:
 
 def check_in_memory(shape: tuple[int, ...], dtype: DTypeLike) -> None:
     """Refuse a size that should not be held in one array."""
-    cure = "crop it, or use tiled TIFF, .npy, uncompressed FITS or Zarr, which can be restored in pieces"
+    cure = "crop it, or use tiled TIFF, .npy, FITS or Zarr, which can be restored in pieces"
     if math.prod(shape) > MAX_IN_MEMORY:
         raise DeblurError(f"{_size(shape)} is over the limit of {MAX_IN_MEMORY:,} values in memory; {cure}")
     needed = _COPIES * math.prod(shape) * np.dtype(dtype).itemsize
