@@ -43,3 +43,8 @@ def psnr(image, truth):
 
 def rms(values):
     return np.sqrt(np.mean(np.square(values)))
+
+
+def gain(image, blurred, truth):
+    """How many dB nearer to the truth the image is than the blurred one."""
+    return psnr(image, truth) - psnr(blurred, truth)
