@@ -11,12 +11,13 @@ from .files import restore_file as restore_file
 from .io import Picture as Picture
 from .io import read_image as read_image
 from .io import write_image as write_image
+from .likelihoods import Likelihood as Likelihood
 from .operators.blur import Blur as Blur
 from .path import Choice as Choice
 from .path import Method as Method
+from .pipeline import Restoration as Restoration
+from .pipeline import estimate_psf as estimate_psf
+from .pipeline import restore as restore
 from .problem import Point as Point
 from .problem import Problem as Problem
-from .restoration import Restoration as Restoration
-from .restoration import estimate_psf as estimate_psf
-from .restoration import restore as restore
 from .simulation import simulate as simulate

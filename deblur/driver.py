@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from . import methods, rules
+from .backend import threads
+from .backend.arrays import Array, like, to_host
 from .errors import DeblurError
-from .kernels import threads
-from .noise import Noise, Seed, estimate_planes
+from .likelihoods import Likelihood
+from .noise import Noise, Seed, as_noise, estimate_planes
 from .path import Choice, History, Method, Path
-from .problem import Problem, Traits
+from .problem import Point, Problem, Traits
+from .rules import whiteness
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Solution:
     truth `error` (‖x - truth‖), and whatever the rule scored, with an entry for each point that was visited.
     """
 
-    x: np.ndarray = field(repr=False)
+    x: Array = field(repr=False)
     method: str
     parameter: float
     rule: str
@@ -31,7 +34,7 @@ class Solution:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Solver:
     """A method, and either the rule that picks its parameter or the parameter itself."""
 
     method: Method
@@ -40,7 +43,7 @@ class Recipe:
     parameter: float | None
 
     @classmethod
-    def of(cls, method: Any, stop: Any, parameter: object, has_truth: bool, **options: Any) -> "Recipe":
+    def of(cls, method: Any, stop: Any, parameter: object, has_truth: bool, **options: Any) -> "Solver":
         """Check a user's choices, before any work is done."""
         found = methods.find(method).configured(**options)
         name, rule = rules.find(stop)
@@ -55,14 +58,28 @@ class Recipe:
             raise DeblurError("rule 'oracle' needs the true image: give truth, or choose a rule such as 'auto'")
         return cls(found, name, rule, None)
 
-    def walk(self, problem: Problem) -> tuple[Choice, Path]:
-        """Follow the path until the rule has chosen, or to the given parameter."""
-        path = Path(problem, self.method, self.parameter)
+    def choose(self, problem: Problem) -> tuple[Choice, Path | None]:
+        """The parameter, and the walk along this method's path that found it, if there was one."""
+        if self.rule is None:
+            assert self.parameter is not None
+            return Choice(self.parameter, "as given"), None
+        pilot = self.method.pilot if self.rule is rules.RULES["auto"] else None
+        path = Path(problem, pilot.method if pilot else self.method)
         with np.errstate(over="ignore", invalid="ignore"):  # divergence is caught, and named
-            if self.rule is None:
-                return Choice([point.parameter for point in path][-1], "as given"), path
             choice = self.rule(path)
+        if pilot:
+            return pilot.translate(path, choice), None
         return (choice if isinstance(choice, Choice) else Choice(choice, f"by rule {self.stop}")), path
+
+    def trace(self, problem: Problem, parameter: float) -> Path:
+        """A walk for the record, where `choose` took none: to a given parameter, or past one that a pilot chose."""
+        method, until = self.method, parameter if self.rule is None else None
+        path = Path(problem, method if self.rule is None else method.around(problem, parameter), until)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for point in path:
+                if self.rule is not None:
+                    path.record(whiteness=whiteness.correlation(problem.residual(point.predicted)))
+        return path
 
     def explain(self, choice: Choice, note: str = "") -> tuple[str, tuple[str, ...]]:
         """The reason as a sentence, and any warning."""
@@ -76,8 +93,11 @@ class Recipe:
         return reason, (warning,) * choice.at_edge
 
     def solve(self, problem: Problem) -> Solution:
-        choice, path = self.walk(problem)
-        point = path.last
+        choice, path = self.choose(problem)
+        path = path or self.trace(problem, choice.parameter)
+        point: Point | None = path.last
+        if point is not None and self.rule is None:
+            choice = choice._replace(parameter=point.parameter)  # A user's path may end early.
         # A sweep warm-starts each point from the last. Solving afresh gives what this parameter always gives.
         if point is None or point.parameter != choice.parameter or (self.rule and self.method.sweep):
             point = self.method.reach(problem, choice.parameter)
@@ -85,18 +105,23 @@ class Recipe:
         return Solution(point.x, self.method.name, choice.parameter, self.stop, reason, path.history, warnings)
 
 
-def as_noise(noise: Noise | float) -> Noise:
-    return noise if isinstance(noise, Noise) else Noise(noise)
-
-
-def pose(A: Any, b: Any, noise: Noise | float | None = None, truth: Any = None) -> Problem:
-    """A user's linear system as a problem."""
+def pose(
+    A: Any,
+    b: Any,
+    noise: Noise | float | None = None,
+    truth: Any = None,
+    shape: Any = None,
+    likelihood: type[Likelihood] = Likelihood,
+) -> Problem:
+    """A user's linear system as a problem, in the library and on the device of `b`."""
     from .operators.blur import as_plane, as_system
 
-    operator, data = as_system(A, b)
+    if not (isinstance(likelihood, type) and issubclass(likelihood, Likelihood)):
+        raise DeblurError(f"the likelihood is {likelihood!r}: give a subclass of deblur.Likelihood")
+    operator, data = as_system(A, to_host(b), shape)
     traits = Traits.of(data, estimate_planes(data) if noise is None else as_noise(noise))
-    truth = None if truth is None else as_plane(truth, operator.shape, "the truth")
-    return Problem(operator, data, traits, truth=truth)
+    truth = None if truth is None else like(b, as_plane(to_host(truth), operator.shape, "the truth"))
+    return Problem(operator, likelihood(like(b, data), traits.noise, traits.sigma), traits, truth)
 
 
 def solve(
@@ -109,21 +134,29 @@ def solve(
     step: float | None = None,
     noise: Noise | float | None = None,
     truth: Any = None,
+    shape: Any = None,
+    likelihood: type[Likelihood] = Likelihood,
     rng: Seed = 0,
     workers: int | None = None,
     **options: Any,
 ) -> Solution:
     """Solve `A x = b` from zero, in float64, regularised by `method` at the point that `stop` picks.
 
-    `A` is a `Blur`, a dense or sparse matrix or any `LinearOperator`. `x` is flat if `b` is, and otherwise has
-    the image's shape. `parameter` fixes the point, so that no rule runs. `noise` is the deviation of the noise in
-    `b`, which is otherwise estimated as for an image. `method` and `stop` are names or your own functions, and
-    other keywords go to the method.
+    `A` is a `Blur`, a dense or sparse matrix or any `LinearOperator`, and `shape` says what image a matrix's x is.
+    `x` is flat if `b` is, and otherwise has the image's shape. `parameter` fixes the point, so that no rule runs.
+    `noise` is the deviation of the noise in `b`, which is otherwise estimated as for an image. `method` and `stop`
+    are names or your own functions, `likelihood` is your own loss, and other keywords go to the method.
 
     >>> solve([[2.0, 0.0], [0.0, 1.0]], [2.0, 3.0], method="cgls", parameter=2).x.round(6)
     array([1., 3.])
     """
-    recipe = Recipe.of(method, stop, parameter, truth is not None, rng=rng, step=step, **options)
+    solver = Solver.of(method, stop, parameter, truth is not None, rng=rng, step=step, **options)
     with threads.limit(workers):
-        solution = recipe.solve(pose(A, b, noise, truth))
-    return replace(solution, x=np.array(solution.x[0] if np.ndim(b) > 1 else solution.x.ravel()))
+        problem = pose(A, b if solver.method.portable else to_host(b), noise, truth, shape, likelihood)
+        solution = solver.solve(problem)
+    x = to_host(solution.x)
+    solution = replace(solution, x=like(b, np.array(x[0] if np.ndim(to_host(b)) > 1 else x.ravel())))
+    if solver.method.spatial and shape is None and hasattr(problem.operator, "matrix"):
+        warning = f"Method {solution.method!r} took x as one line of values. If it is an image, give its shape."
+        return replace(solution, warnings=(*solution.warnings, warning))
+    return solution

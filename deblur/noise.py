@@ -13,6 +13,8 @@ __all__ = ["Noise", "estimate", "gaussian", "poisson"]
 
 Seed = int | np.random.Generator | None
 
+WHITE = 1.12  # the most `redness` that the whitest residual shows when the noise is white
+
 _BINS = 12
 _MOST_SAMPLES = 400_000
 
@@ -40,6 +42,10 @@ class Noise:
     def __mul__(self, factor: float) -> "Noise":
         """The noise of the image times `factor`."""
         return Noise(self.sigma * factor, self.gain * factor, self.offset * factor)
+
+
+def as_noise(noise: Noise | float) -> Noise:
+    return noise if isinstance(noise, Noise) else Noise(noise)
 
 
 def gaussian(image: ArrayLike, sigma: float | None = None, *, level: float | None = None, rng: Seed = 0) -> np.ndarray:

@@ -10,11 +10,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .backend.arrays import Array
+from .backend.vectors import norm
 from .errors import DeblurError, amount
-from .kernels.vectors import norm
 from .problem import Point, Problem
 
 History = dict[str, np.ndarray]
+
+
+class Choice(NamedTuple):
+    """A rule's answer. The driver completes the reason to a sentence, such as "Chose 12 iterations, where ..."."""
+
+    parameter: float
+    reason: str
+    at_edge: bool = False  # the path ended before the rule was satisfied
+
+
+class Pilot(NamedTuple):
+    """A cheaper method on whose path the `auto` rule walks, and the way from its choice to the dearer method's."""
+
+    method: "Method"
+    translate: Callable[["Path", Choice], Choice]
 
 
 @dataclass(frozen=True)
@@ -35,6 +51,9 @@ class Method:
     local: bool = False  # a pixel's result depends only on those near it, so that crops and tiles can stand in
     notes: bool = False  # its points say how they were computed
     refuses: tuple[str, ...] = ()  # the rules that make no sense for it
+    pilot: Pilot | None = None
+    portable: bool = False  # it takes any library's arrays, and not only NumPy's
+    spatial: bool = False  # its prior compares each pixel with its neighbours
 
     def configured(self, rng: Any = 0, **options: Any) -> "Method":
         """This method with the options that are not None. A random one gets the same seed on every run."""
@@ -57,6 +76,20 @@ class Method:
         if not value.is_integer():
             raise DeblurError(f"the parameter of {self.name!r} is {value:g}: give a whole number ({self.unit})")
         return int(value)
+
+    def gentler(self, problem: Problem, parameter: float) -> float:
+        """A clearly more regularised point: half as many iterations, or three values back along the sweep."""
+        if self.sweep is None:
+            return -(-parameter // 2)
+        values = list(self.sweep(problem))
+        nearest = int(np.argmin(abs(np.subtract(values, parameter))))
+        return values[max(nearest - 3, 0)] if nearest else parameter
+
+    def around(self, problem: Problem, parameter: float) -> "Method":
+        """This method, with a sweep of only this parameter and its neighbours on each side."""
+        assert self.sweep is not None
+        first, second, *_ = self.sweep(problem)
+        return replace(self, sweep=lambda _: parameter * (second / first) ** np.arange(-3, 4))
 
     def points(self, problem: Problem, until: float | None = None) -> Iterator[Point]:
         """The way to the point whose parameter is `until`, or else the whole path."""
@@ -82,14 +115,6 @@ class Method:
             raise DeblurError(
                 f"{self.name} diverged by {point.parameter:g} {self.unit}: give a smaller step, or none for a safe one"
             )
-
-
-class Choice(NamedTuple):
-    """A rule's answer. The driver completes the reason to a sentence, such as "Chose 12 iterations, where ..."."""
-
-    parameter: float
-    reason: str
-    at_edge: bool = False  # the path ended before the rule was satisfied
 
 
 class Path:
@@ -126,10 +151,9 @@ class Path:
     def history(self) -> History:
         return {name: np.array(values) for name, values in self.columns.items()}
 
-    def twin(self, change: np.ndarray) -> Iterator[Point]:
+    def twin(self, change: Array) -> Iterator[Point]:
         """The same method's points, at the same parameters, for the data plus `change`."""
-        problem = replace(self.problem, observed=self.problem.observed + change)
-        vars(problem)["spread"] = self.problem.spread  # the weights belong to the method, not to the probe
+        problem = self.problem.perturbed(change)
         if self.method.sweep is None:
             return self.method.points(problem)
         return self.method.path(problem, self.method.sweep(self.problem))

@@ -1,14 +1,15 @@
 """What every method is given, and what it yields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter
 
+from .backend.arrays import Array, namespace, pad
+from .backend.vectors import norm
 from .errors import DeblurError
-from .kernels.vectors import norm
+from .likelihoods import Likelihood
 from .noise import Noise
 from .operators import Convolution, Operator
 
@@ -17,8 +18,8 @@ class Point(NamedTuple):
     """One estimate on a path. A method may reuse the arrays for its next point."""
 
     parameter: float
-    x: np.ndarray
-    predicted: np.ndarray  # `problem.forward(x)`
+    x: Array
+    predicted: Array  # `problem.forward(x)`, at least where the data are known
     size: float | None = None  # what the method penalises, for the L-curve; by default the distance from the start
     note: str = ""  # a sentence for the result, on how the estimate was computed
 
@@ -58,66 +59,76 @@ class Problem:
     """
 
     operator: Operator
-    observed: np.ndarray  # the data, with missing pixels filled in from their neighbours
+    likelihood: Likelihood
     traits: Traits
-    missing: np.ndarray | None = None
-    saturated: np.ndarray | None = None  # where `observed` is only a lower bound
-    truth: np.ndarray | None = None  # shaped like x, or like `shown(x)`
+    truth: Array | None = None  # shaped like x, or like `shown(x)`
     from_zero: bool = True
+    exact: bool = True  # inner solvers run until they converge, and not only until the picture stops changing
+
+    @property
+    def observed(self) -> Array:
+        return self.likelihood.observed
 
     @cached_property
-    def known(self) -> np.ndarray | None:
-        """1 where the data can be taken at their word and 0 elsewhere; None if they all can."""
-        unknown = [mask for mask in (self.missing, self.saturated) if mask is not None]
-        return (~np.any(unknown, axis=0)).astype(self.observed.dtype) if unknown else None
-
-    @cached_property
-    def data(self) -> np.ndarray:
+    def data(self) -> Array:
         return self.masked(self.observed)
 
-    @cached_property
+    @property
     def count(self) -> int:
-        """The number of known data."""
-        return self.observed.size if self.known is None else max(1, int(np.count_nonzero(self.known)))
+        return self.likelihood.count
 
-    @cached_property
-    def runaway(self) -> float:
-        """A norm that no prediction reaches unless its method has diverged."""
-        return (4 if self.saturated is None else 1e4) * (norm(self.observed) + self.traits.scale * self.count**0.5)
+    def masked(self, y: Array) -> Array:
+        return self.likelihood.masked(y)
 
-    def masked(self, y: np.ndarray) -> np.ndarray:
-        return y if self.known is None else y * self.known
+    def residual(self, predicted: Array) -> Array:
+        return self.likelihood.whiten(predicted)
 
-    def forward(self, x: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    def forward(self, x: Array, out: Array | None = None) -> Array:
         y = self.operator.forward(x, out)
-        return y if self.known is None else np.multiply(y, self.known, out=y)
+        if self.likelihood.known is not None:
+            y *= self.likelihood.known
+        return y
 
-    def adjoint(self, y: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    def adjoint(self, y: Array, out: Array | None = None) -> Array:
         return self.operator.adjoint(self.masked(y), out)
 
-    def start(self) -> np.ndarray:
+    def perturbed(self, change: Array) -> "Problem":
+        return replace(self, likelihood=self.likelihood.perturbed(change))
+
+    def start(self) -> Array:
         """A new first estimate: zero, or the data extended past the frame and blurred once more.
 
         The second blur matters: iterations never remove the noise that the start has where the PSF is blind.
         """
+        data, shape = self.observed, self.operator.shape
         if self.from_zero:
-            return np.zeros((len(self.observed), *self.operator.shape), self.observed.dtype)
-        psf, shape = self.blur.psf, self.operator.shape
+            return namespace(data).zeros((data.shape[0], *shape), dtype=data.dtype, device=data.device)
+        psf = self.blur.psf
         margins = [
             (k - 1 - before, n + before - m)
             for k, before, n, m in zip(psf.shape, self.blur.before, shape, self.operator.data_shape, strict=True)
         ]
-        wide = np.pad(self.observed, [(0, 0), *margins], "wrap" if self.blur.boundary == "periodic" else "edge")
+        wide = pad(data, margins, "wrap" if self.wraps else "edge")
         return Convolution(np.flip(psf), wide.shape[1:], "unknown").forward(wide)
 
-    def shown(self, x: np.ndarray) -> np.ndarray:
+    def shown(self, x: Array) -> Array:
         """The part of an estimate that the user gets."""
         return x[:, *self.operator.frame] if isinstance(self.operator, Convolution) else x
 
-    def error(self, x: np.ndarray) -> float:
+    def error(self, x: Array) -> float:
         """The distance from the truth."""
         assert self.truth is not None
         return norm((x if x.shape == self.truth.shape else self.shown(x)) - self.truth)
+
+    @cached_property
+    def runaway(self) -> float:
+        """A norm that no prediction reaches unless its method has diverged."""
+        size = norm(self.observed) + self.traits.scale * self.count**0.5
+        return (4 if self.likelihood.saturated is None else 1e4) * size
+
+    @property
+    def wraps(self) -> bool:
+        return isinstance(self.operator, Convolution) and self.operator.boundary == "periodic"
 
     @property
     def blur(self) -> Convolution:
@@ -125,17 +136,3 @@ class Problem:
         if not isinstance(self.operator, Convolution):
             raise DeblurError("this method needs a PSF: give A as a deblur.Blur, or choose another method")
         return self.operator
-
-    @cached_property
-    def spread(self) -> np.ndarray | None:
-        """Each pixel's noise as a multiple of the typical one; None if it is the same everywhere."""
-        noise, sigma = self.traits.noise, self.traits.sigma
-        if not noise.gain or not sigma:
-            return None
-        signal = uniform_filter(self.observed, 5, mode="nearest", axes=range(1, self.observed.ndim))
-        return np.sqrt(np.maximum(noise.variance(signal) / sigma**2, 0.04))
-
-    def residual(self, predicted: np.ndarray) -> np.ndarray:
-        """What a prediction leaves of the data, scaled so that the noise in it is `traits.sigma` everywhere."""
-        residual = self.masked(self.observed - predicted)
-        return residual if self.spread is None else residual / self.spread

@@ -7,9 +7,9 @@ import numpy as np
 from . import noise
 from .errors import DeblurError
 from .operators import Convolution
+from .pipeline.layout import Layout
+from .pipeline.scene import as_image
 from .psf import load
-from .restoration.layout import Layout
-from .restoration.scene import as_image
 
 
 class Simulation(NamedTuple):

@@ -1,6 +1,6 @@
-"""Rebuild deblur/methods/learned.npz:  pip install torch && python training/train.py
+"""Rebuild deblur/priors/network.npz:  pip install torch && python training/train.py
 
-The model is the differentiable twin of `deblur.methods.learned`, on small periodic patches.
+The model is the differentiable twin of `deblur.priors.network`, on small periodic patches.
 """
 
 import argparse
@@ -149,7 +149,7 @@ def save(stages: list[Stage], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=14000)
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "deblur/methods/learned.npz")
+    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "deblur/priors/network.npz")
     options = parser.parse_args()
     torch.manual_seed(0)
     torch.set_num_threads(1)

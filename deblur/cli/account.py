@@ -17,7 +17,7 @@ _MOST_NAMED = 10
 
 def tell(record: dict[str, Any], as_json: bool, known: Collection[str] = ()) -> None:
     """A file's record. Warnings that are `known` are not said again."""
-    from ..restoration import Verdict
+    from ..pipeline import Verdict
 
     if as_json:
         emit(json.dumps(record), f"{record['target']} was written")
@@ -42,7 +42,7 @@ class Account:
 
     def add(self, pair: "Pair", outcome: dict[str, Any] | DeblurError) -> None:
         from ..io.faults import Unreadable
-        from ..restoration.result import RECORD_FORMAT
+        from ..pipeline.result import RECORD_FORMAT
 
         if not isinstance(outcome, DeblurError):
             self.counts["unchanged" if outcome["parameter"] is None else "restored"] += 1

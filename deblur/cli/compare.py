@@ -71,7 +71,7 @@ def compare(
     from ..comparison.run import on_scene
     from ..files.source import Source, naming
     from ..io import Outputs, open_image
-    from ..restoration.job import Options
+    from ..pipeline.settings import Settings
 
     kernel = list(psf) if len(psf) > 1 else (*psf, "auto")[0]
     with Outputs(overwrite, source, kernel, truth, mask) as outputs, open_image(source, series=series) as picture:
@@ -79,7 +79,7 @@ def compare(
             outputs.claim(path, table.SUFFIXES)
         with naming(source):
             opened = Source.of(picture, kernel, gamma, mask, truth)
-        chosen, options = (_named(methods) or None, _named(stops) or "auto"), Options(noise=noise, boundary=boundary)
+        chosen, options = (_named(methods) or None, _named(stops) or "auto"), Settings(noise=noise, boundary=boundary)
         found = on_scene(
             opened.scene, opened.psfs or kernel, *chosen, options, picture.white, opened.light.encode, progress=True
         )

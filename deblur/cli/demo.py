@@ -21,7 +21,7 @@ def demo(output: Path | None, overwrite: bool) -> None:
     from skimage.metrics import peak_signal_noise_ratio
 
     from ..io import SRGB, Outputs, put_image
-    from ..restoration import restore
+    from ..pipeline import restore
     from ..simulation import simulate
 
     names = (Path(f"deblur-demo{f'-{k}' * (k > 1)}.png") for k in itertools.count(1))

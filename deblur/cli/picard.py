@@ -48,8 +48,8 @@ def picard(
     from ..io import Outputs, open_image
     from ..operators import Convolution
     from ..operators.blur import Blur
+    from ..pipeline.psfs import check_size
     from ..psf import load
-    from ..restoration.psfs import check_size
 
     with Outputs(overwrite, source, psf) as outputs, open_image(source, series=series) as picture:
         outputs.claim(output, (*FIGURES, ".csv"))

@@ -16,6 +16,10 @@ def _parameter(context: click.Context, option: click.Parameter, text: str | None
     return values if len(values) > 1 else values[0]
 
 
+def _offset(context: click.Context, option: click.Parameter, text: str) -> Any:
+    return "auto" if text.strip().lower() == "auto" else click.FLOAT(text, option, context)
+
+
 def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
     return (
         {"auto": "auto", "none": None}[text.lower()]
@@ -52,6 +56,12 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
 )
 @click.option("--noise", type=float, metavar="SIGMA", help="The noise's deviation. By default it is estimated.")
 @click.option("--saturation", type=float, metavar="LEVEL", help="The value at which the sensor is full; inf for none.")
+@click.option(
+    "--outliers/--no-outliers",
+    default=True,
+    help="Whether to treat hot and dead pixels, cosmic rays and filler at the edge as missing, as is the default.",
+)
+@click.option("--offset", default="auto", callback=_offset, metavar="LEVEL", help="The value of no light, or auto.")
 @click.option("--mask", type=PATH, help="An image that is not zero where pixels are missing.")
 @click.option("--truth", type=PATH, help="The sharp image, for --stop oracle.")
 @shared.boundary

@@ -1,6 +1,7 @@
 """Methods and rules side by side on one image: `run` makes the rows, for a `table` and a `sheet`."""
 
+from .row import Row
 from .run import compare
-from .table import Comparison, Row
+from .table import Comparison
 
 __all__ = ["Comparison", "Row", "compare"]

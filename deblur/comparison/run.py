@@ -10,19 +10,20 @@ import numpy as np
 
 from .. import methods as known_methods
 from .. import rules
-from ..driver import Recipe
+from ..backend import threads
+from ..driver import Solver
 from ..errors import DeblurError
 from ..io.limits import memory
-from ..kernels import threads
 from ..noise import Noise, Seed
+from ..pipeline import psfs
+from ..pipeline.arrays import opened
+from ..pipeline.restorer import Restorer
+from ..pipeline.scene import Scene
+from ..pipeline.settings import Settings
 from ..progress import Progress, bar
-from ..psf import Loaded
-from ..restoration import psfs
-from ..restoration.arrays import scene_of_array
-from ..restoration.job import Options, prepare
-from ..restoration.scene import Scene, as_image
+from .row import Row
 from .scores import Judge
-from .table import Comparison, Row
+from .table import Comparison
 
 
 def compare(
@@ -38,6 +39,8 @@ def compare(
     channel_axis: int | None = None,
     mask: Any = None,
     saturation: float | None = None,
+    outliers: bool = True,
+    offset: float | str = "auto",
     rng: Seed = 0,
     progress: bool | Progress = False,
     workers: int | None = None,
@@ -56,10 +59,8 @@ def compare(
     >>> [(row.method, row.loss < 0.5) for row in table.rows]
     [('cgls', True), ('tikhonov', True)]
     """
-    loaded = psfs.given(psf)
-    scene = scene_of_array(image, loaded[0].kernel.ndim if loaded else 2, len(loaded) or 1, channel_axis, mask)
-    scene = replace(scene, truth=None if truth is None else as_image(truth, "the truth"))
-    shared = Options(noise=noise, boundary=boundary, saturation=saturation, rng=rng)
+    scene, _ = opened(image, psf, channel_axis, mask, truth)
+    shared = Settings(noise=noise, boundary=boundary, saturation=saturation, outliers=outliers, offset=offset, rng=rng)
     with threads.limit(workers):
         return on_scene(scene, psf, methods, stops, shared, peak, np.asarray, progress)
 
@@ -69,7 +70,7 @@ def on_scene(
     psf: Any,
     methods: Any,
     stops: Any,
-    shared: Options,
+    shared: Settings,
     peak: float | None,
     encode: Callable[[np.ndarray], np.ndarray],
     progress: bool | Progress,
@@ -80,23 +81,18 @@ def on_scene(
     needed = 8 * math.prod(scene.layout.shape) * (len(entries) * (len(named) + 1) + 4)
     if needed > memory():
         raise DeblurError(f"the results would fill {needed / 2**30:.1f} GiB: compare on a crop, or fewer methods")
-    # A job of no steps refuses bad input once, rather than in every row, and settles an estimated PSF.
-    loaded = psfs.given(psf)
-    trial = prepare(scene, psf, loaded, replace(shared, method="gd", parameter=0)).result
-    loaded = loaded or [Loaded(trial.psf, trial._warnings, None, trial._label)]
+    # A run of no steps refuses bad input once, rather than in every row, and settles an estimated PSF.
+    loaded = Restorer(scene, psf, psfs.given(psf), replace(shared, method="gd", parameter=0)).psfs
     judge = Judge(scene, [each.kernel for each in loaded], shared.boundary, peak, encode)
-    base = {name: value for name, value in vars(shared).items() if name != "extra"}
+    base = {name: value for name, value in vars(shared).items() if name != "options"}
 
     def attempt(label: str, rule: str, keywords: dict[str, Any]) -> Row:
         began = time.perf_counter()
         try:
-            job = prepare(scene, psf, loaded, Options.of(**base | keywords))
-            image = np.empty(job.shape, job.dtype)
-            for region, block in job.run():
-                image[region] = block
-            result, seconds = replace(job.result, image=image), time.perf_counter() - began
+            result = Restorer(scene, psf, loaded, Settings.of(**base | keywords)).restore()
+            seconds = time.perf_counter() - began
             _ = result.warnings  # the verdict runs the method again, which may also fail
-            return Row(label, rule, result.parameter, seconds, *judge.scores(image), None, result.reason, result)
+            return Row(label, rule, result.parameter, seconds, *judge.scores(result.image), None, result.reason, result)
         except Exception as error:  # a user's own method may raise anything
             cause = str(error) if isinstance(error, DeblurError) else f"{type(error).__name__}: {error}"
             return Row(label, rule, seconds=time.perf_counter() - began, reason=f"Failed: {cause}")
@@ -127,7 +123,7 @@ def _entry(given: Any) -> tuple[str, dict[str, Any]]:
     if "stop" in options:
         raise DeblurError("a rule is not one of a method's options: give it among the stops")
     method = options.pop("method", "auto")
-    name = "auto" if Options(method).automatic else known_methods.find(method).name
+    name = "auto" if Settings(method).automatic else known_methods.find(method).name
     return " ".join([name, *(f"{key}={value}" for key, value in options.items())]), {
         "method": method,
         **options,
@@ -136,7 +132,7 @@ def _entry(given: Any) -> tuple[str, dict[str, Any]]:
 
 def _rule_name(stop: Any, has_truth: bool) -> str:
     """A rule's label. One that no method could use is refused here, before any work."""
-    Recipe.of("gd", stop, None, has_truth)
+    Solver.of("gd", stop, None, has_truth)
     return stop.strip().lower() if isinstance(stop, str) else rules.find(stop)[0]
 
 

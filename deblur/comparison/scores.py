@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import DeblurError, amount
 from ..operators import Convolution
-from ..restoration.scene import Scene
+from ..pipeline.scene import Scene
 
 
 class Judge:

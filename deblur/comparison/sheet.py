@@ -10,9 +10,9 @@ from matplotlib.ticker import NullFormatter
 
 from ..diagnostics import error_curve, l_curve
 from ..diagnostics.figures import literal, new_figure, with_fonts
-from ..restoration.layout import Layout
+from ..pipeline.layout import Layout
+from .row import Row
 from .scores import Judge
-from .table import Row
 
 _PANEL = 2.6  # inches
 _MOST_PIXELS = 512  # on a panel's side. A larger image shows its centre, because shrinking it would hide the blur.

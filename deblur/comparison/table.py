@@ -3,7 +3,7 @@
 import csv
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,52 +12,15 @@ import numpy as np
 from ..diagnostics import figures
 from ..diagnostics.figures import FIGURES
 from ..io import Outputs
-from ..restoration import Restoration
-from ..restoration.result import RECORD_FORMAT
+from ..pipeline.result import RECORD_FORMAT
 from ..text import is_shown
+from .row import NUMBERS, Row
 from .scores import Judge
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SUFFIXES = ".csv", ".json", *FIGURES
-
-_NUMBERS = {
-    "parameter": ".5g",
-    "seconds": ".2f",
-    "residual": ".3g",
-    "psnr": ".2f",
-    "ssim": ".3f",
-    "loss": ".2f",
-}
-
-
-@dataclass(frozen=True)
-class Row:
-    """One method under one rule. If the run failed, `result` is None and `reason` says why.
-
-    `residual` is the root mean square of Ax - b. With a truth, `psnr` is in dB, and `loss` is how many dB
-    that lies under the best point of the same method's path.
-    """
-
-    method: str
-    rule: str
-    parameter: Any = None
-    seconds: float = 0.0
-    residual: float | None = None
-    psnr: float | None = None
-    ssim: float | None = None
-    loss: float | None = None
-    reason: str = ""
-    result: Restoration | None = field(default=None, repr=False)
-
-    def record(self) -> dict[str, Any]:
-        """Everything but the image, ready for JSON."""
-        plain = {name: getattr(self, name) for name in ("method", "rule", *_NUMBERS, "reason")}
-        return plain | {
-            "failed": not self.result,
-            "warnings": list(self.result.warnings) if self.result else [],
-        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,13 +35,13 @@ class Comparison:
         return [row for rows, _ in self._methods for row in rows]
 
     def __repr__(self) -> str:
-        numbers = [name for name in _NUMBERS if any(getattr(row, name) is not None for row in self.rows)]
+        numbers = [name for name in NUMBERS if any(getattr(row, name) is not None for row in self.rows)]
         lines = [["method", "rule", *numbers, "reason"]]
         for row in self.rows:
             cells = [
                 row.method,
                 row.rule,
-                *(_shown(getattr(row, n), _NUMBERS[n]) for n in numbers),
+                *(_shown(getattr(row, n), NUMBERS[n]) for n in numbers),
                 row.reason,
             ]
             lines.append(["".join(c if is_shown(c) else " " for c in cell) for cell in cells])

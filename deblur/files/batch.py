@@ -11,15 +11,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..backend import threads
 from ..errors import DeblurError, unexpected
 from ..io import Outputs, open_image
 from ..io.faults import writing
 from ..io.files import move_image
 from ..io.outputs import hidden_name
-from ..kernels import threads
+from ..pipeline import Restoration, psfs
+from ..pipeline.settings import Settings
 from ..progress import Progress
-from ..restoration import Restoration, psfs
-from ..restoration.job import Options
 from .light import as_gamma
 from .listing import Listing, Pair
 from .single import restore_file
@@ -42,7 +42,7 @@ def begin(listing: Listing, psf: Any, options: dict[str, Any]) -> set[str]:
     as_gamma(options.get("gamma", "auto"))
     for name in "mask", "truth":
         read_mask(options.get(name))
-    _request(options).check(np.size(options.get("parameter") or 0), has_truth=options.get("truth") is not None)
+    _settings(options).check(np.size(options.get("parameter") or 0), has_truth=options.get("truth") is not None)
     clashes = _clashes(listing)
     if len(clashes) == len(listing.pairs):
         raise next(iter(clashes.values()))
@@ -104,14 +104,14 @@ def _identity(path: Path) -> tuple[int, int | str] | None:
     return None
 
 
-def _request(options: dict[str, Any]) -> Options:
-    return Options.of(**{name: options[name] for name in options.keys() - _FILE_OPTIONS})
+def _settings(options: dict[str, Any]) -> Settings:
+    return Settings.of(**{name: options[name] for name in options.keys() - _FILE_OPTIONS})
 
 
 def _choose(path: Path, psf: Any, options: dict[str, Any]) -> Restoration:
     with open_image(path, series=options.get("series")) as picture, threads.limit(options.get("workers")), naming(path):
         opened = Source.of(picture, psf, options.get("gamma", "auto"), options.get("mask"), options.get("truth"))
-        return opened.completed(opened.prepare(_request(options)).result)
+        return opened.completed(opened.restorer(_settings(options)).result())
 
 
 def _share(advance: Progress, done: int, total: int, share: float) -> None:

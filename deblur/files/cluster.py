@@ -5,11 +5,8 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from ..errors import DeblurError
-from ..restoration.job import Job
-from ..restoration.layout import Box
+from ..pipeline.restorer import Block, Restorer
 
 _PATIENCE = 4  # seconds
 
@@ -38,24 +35,22 @@ def connected(scheduler: Any) -> Iterator[Any]:
         yield client
 
 
-def run_on(client: Any, job: Job) -> Iterator[tuple[Box, np.ndarray]]:
-    """As `Job.run`, on the workers. Few pieces are in flight at once, and Dask reruns those of a worker that dies."""
+def run_on(client: Any, restorer: Restorer) -> Iterator[Block]:
+    """Restore on the workers. Few pieces are in flight at once, and Dask reruns those of a worker that dies."""
     from distributed import as_completed
 
-    pieces, places, running = iter(job.pieces), {}, as_completed(loop=client.loop)
+    pieces, running = iter(restorer.pieces), as_completed(loop=client.loop)
 
     def submit(count: int) -> None:
         for piece in islice(pieces, count):
-            future = client.submit(piece.restore_alone, job.scene.read(piece.read), pure=False)
-            places[future.key] = piece.write
-            running.add(future)
+            running.add(client.submit(piece.restore_alone, restorer.scene.read(piece.read), pure=False))
 
     submit(2 * max(1, sum(client.nthreads().values())))
     for future in running:
         with cluster_faults():
             block = future.result()
         submit(1)
-        yield places.pop(future.key), block
+        yield block
 
 
 class WorkerDied(DeblurError):

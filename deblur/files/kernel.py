@@ -9,7 +9,7 @@ import numpy as np
 from .. import psf
 from ..errors import DeblurError
 from ..io import Outputs, Picture, open_image, put_image
-from ..restoration import psfs
+from ..pipeline import psfs
 from . import mosaic
 from .source import Source, naming
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import unknown
 from ..io import SRGB, Curve, Picture
-from ..restoration.layout import Box
+from ..pipeline.layout import Box
 
 GAMMAS = "auto", "srgb", "linear"
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeblurError
+from ..pipeline.layout import Box
 from ..psf import Loaded
 from ..psf.geometry import trim
 from ..psf.sampling import resampled
-from ..restoration.layout import Box
 
 NOTE = "The file is a Bayer mosaic, so its four planes were restored, at half its size in pixels."
 

@@ -14,7 +14,7 @@ from scipy.ndimage import uniform_filter
 from ..diagnostics.figures import FIGURES, literal, save
 from ..io import Outputs, Picture
 from ..io.outputs import PathLike
-from ..restoration import Restoration
+from ..pipeline import Restoration
 from .light import Light
 
 _SIDE = 900  # pixels in an overview
@@ -51,9 +51,9 @@ def _figure(result: Restoration, views: list["_View"]) -> Figure:
         f"PSF, {' × '.join(map(str, first.psf.shape))} (square root)",
         cmap="magma",
     )
-    if first._decision is not None:
-        problem = first._decision.problem
-        residual = problem.residual(first._decision.point.predicted)[0]
+    if first._tuning is not None:
+        problem = first._tuning.window.problem
+        residual = problem.residual(first._tuning.point.predicted)[0]
         residual = residual[tuple(n // 2 for n in residual.shape[:-2])]
         limit = 3 * float(residual.std()) or 1
         _show(
@@ -64,7 +64,7 @@ def _figure(result: Restoration, views: list["_View"]) -> Figure:
             vmin=-limit,
             vmax=limit,
         )
-        _curve(axes["curve"], first, first._decision.recipe.method.unit)
+        _curve(axes["curve"], first, first._tuning.solver.method.unit)
     else:
         axes["residual"].set_visible(False)
         axes["curve"].set_visible(False)

@@ -1,6 +1,6 @@
 """One file, from its source to its target."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from ..backend import threads
 from ..errors import DeblurError
 from ..io import Outputs, Picture, create_image, open_image
 from ..io.outputs import PathLike
-from ..kernels import threads
+from ..pipeline import Restoration
+from ..pipeline.findings import warned
+from ..pipeline.restorer import Block, Restorer, result_shape
+from ..pipeline.settings import Settings
 from ..progress import Progress, bar
-from ..restoration import Restoration
-from ..restoration.job import Job, Options, result_shape
 from . import mosaic
 from .source import Source, naming
 from .store import Store
@@ -46,7 +48,7 @@ def restore_file(
 
     The result's image is in the source's stored units. For a file too large to hold, it is the target, left on disk.
     """
-    request = Options.of(**options)
+    settings = Settings.of(**options)
     with ExitStack() as stack:
         outputs = stack.enter_context(Outputs(overwrite, source, psf, mask, truth))
         outputs.check(target)
@@ -54,8 +56,8 @@ def restore_file(
         picture = stack.enter_context(open_image(source, series=series))
         with naming(source):
             opened = Source.of(picture, psf, gamma, mask, truth)
-            shape, origin = _frame(opened, request.boundary)
-        light, run = opened.light, _runner(scheduler, stack)
+            shape, origin = _frame(opened, settings.boundary)
+        light, cluster = opened.light, _cluster(scheduler, stack)
         history = f"deblur: restored with PSF {', '.join(each.label for each in opened.loaded) or 'estimated'}"
         store = Store(light, dtype, history, origin)
         image = np.empty(shape, light.dtype) if isinstance(picture.pixels, np.ndarray) else None
@@ -66,19 +68,18 @@ def restore_file(
 
                 draw = page(outputs, report)
             with naming(source):
-                job = opened.prepare(request)
-            for done, restored in enumerate(run(job), 1):
+                restorer = opened.restorer(settings)
+            for restored in restorer.run(advance, cluster):
                 region, block = opened.in_file(*restored)
                 store.put(sink, region, block)
                 if image is not None:
                     image[region] = light.encode(block)
-                advance(done / len(job.pieces))
         facts = {"source": str(source), "target": str(target), "clipped": store.clipped}
+        result = restorer.result(image)
         result = replace(
-            job.result,
-            image=image,
+            result,
             _file={**facts, "encoding": light.curve.name if light.curve else "linear"},
-            _warnings=(*job.result._warnings, *store.warnings),
+            _found=(*result._found, *warned("output", store.warnings)),
         )
         result = opened.completed(result)
         if report is not None and image is not None:
@@ -105,9 +106,9 @@ def _frame(opened: Source, boundary: str) -> tuple[tuple[int, ...], dict[str, in
     return shape, {light.picture.axes[axis]: k // 2 for axis, k in widths}
 
 
-def _runner(scheduler: Any, stack: ExitStack) -> Callable[[Job], Any]:
+def _cluster(scheduler: Any, stack: ExitStack) -> Callable[[Restorer], Iterable[Block]] | None:
     if scheduler is None:
-        return Job.run
+        return None
     from .cluster import connected, run_on
 
     return partial(run_on, stack.enter_context(connected(scheduler)))

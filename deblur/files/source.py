@@ -13,12 +13,14 @@ import numpy as np
 from ..errors import DeblurError
 from ..io import Picture, open_image
 from ..io.outputs import PathLike
+from ..pipeline import Restoration, psfs
+from ..pipeline.findings import warned
+from ..pipeline.layout import Box, Layout
+from ..pipeline.restorer import Restorer
+from ..pipeline.scene import Scene, as_image, as_mask
+from ..pipeline.settings import Settings
 from ..psf import Loaded
 from ..psf.sampling import Grid
-from ..restoration import Restoration, psfs
-from ..restoration.job import Job, Options, prepare
-from ..restoration.layout import Box, Layout
-from ..restoration.scene import Scene, as_image, as_mask
 from . import mosaic
 from .light import Light
 
@@ -47,22 +49,24 @@ class Source:
         """On the scene's pixels."""
         return list(map(mosaic.psf_of_planes, self.loaded)) if self.is_mosaic else self.loaded
 
-    def prepare(self, options: Options) -> Job:
-        """The job for options whose levels are stored values, and whose region is in the file's pixels."""
-        if isinstance(level := options.saturation, Real) and 0 < float(level) < math.inf:
-            with np.errstate(over="ignore"):
-                options = replace(options, saturation=float(self.light.decode(np.array(float(level)))))
+    def restorer(self, settings: Settings) -> Restorer:
+        """For settings whose levels are stored values, and whose region is in the file's pixels."""
+        for name in "saturation", "offset":
+            if isinstance(level := getattr(settings, name), Real) and 0 < float(level) < math.inf:
+                with np.errstate(over="ignore"):
+                    decoded: Any = float(self.light.decode(np.array(float(level))))
+                settings = replace(settings, **{name: decoded})
         if self.is_mosaic:
-            options = replace(options, region=mosaic.region_of_planes(options.region))
-        return prepare(self.scene, self.psf, self.psfs, options)
+            settings = replace(settings, region=mosaic.region_of_planes(settings.region))
+        return Restorer(self.scene, self.psf, self.psfs, settings)
 
     def in_file(self, region: Box, block: np.ndarray) -> tuple[Box, np.ndarray]:
         """A restored block of the scene, as the file is laid out."""
         return self.scene.pixels.woven(region, block) if self.is_mosaic else (region, block)
 
     def completed(self, result: Restoration) -> Restoration:
-        """The result of the job, with what the file's header added, and a PSF that can be given for it again."""
-        result = replace(result, _warnings=(*self.light.picture.metadata.get("notes", ()), *result._warnings))
+        """A result with what the file's header added, and a PSF that can be given for it again."""
+        result = replace(result, _found=(*warned("file", self.light.picture.metadata.get("notes", ())), *result._found))
         if not self.is_mosaic:
             return result
         kernel = self.loaded[0].kernel if self.loaded else mosaic.psf_of_mosaic(result.psf)

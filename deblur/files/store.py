@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import unknown
 from ..io import SRGB, Picture
-from ..restoration.layout import Box
+from ..pipeline.layout import Box
 from .light import Light
 
 DTYPES = "uint8", "uint16", "int16", "uint32", "int32", "float32", "float64"

@@ -3,18 +3,30 @@
 from typing import Any
 
 from ..errors import unknown
-from ..path import Method
+from ..path import Method, Pilot
 from . import cgls, gd, learned, rl, sgd, tikhonov, tsvd, tv
 
 # The residual rule watches ‖Ax‖ grow from the start towards ‖b‖, as only least-squares iterations make it do.
 _NOT_GROWING = ("residual",)
 
+_TV = Method(
+    "tv",
+    tv.total_variation,
+    "weight",
+    tv.weights,
+    degree=1,
+    local=True,
+    refuses=_NOT_GROWING,
+    portable=True,
+    spatial=True,
+)
+
 METHODS = {
     method.name: method
     for method in (
         Method("sgd", sgd.stochastic_gradient, "epochs", cap=1000, local=True),
-        Method("gd", gd.gradient_descent, local=True),
-        Method("cgls", cgls.conjugate_gradients, cap=500),
+        Method("gd", gd.gradient_descent, local=True, portable=True),
+        Method("cgls", cgls.conjugate_gradients, cap=500, portable=True),
         Method(
             "tikhonov",
             tikhonov.tikhonov,
@@ -23,11 +35,12 @@ METHODS = {
             local=True,
             notes=True,
             refuses=_NOT_GROWING,
+            portable=True,
         ),
         Method("tsvd", tsvd.truncated_svd, "rank", tsvd.ranks, patience=12, notes=True),
-        Method("rl", rl.richardson_lucy, cap=1000, local=True, refuses=_NOT_GROWING),
-        Method("rl-fast", rl.accelerated, cap=200, local=True, refuses=_NOT_GROWING),
-        Method("tv", tv.total_variation, "weight", tv.weights, degree=1, local=True, refuses=_NOT_GROWING),
+        Method("rl", rl.richardson_lucy, cap=1000, local=True, refuses=_NOT_GROWING, portable=True),
+        Method("rl-fast", rl.accelerated, cap=200, local=True, refuses=_NOT_GROWING, portable=True),
+        _TV,
         Method(
             "learned",
             learned.learned,
@@ -36,6 +49,7 @@ METHODS = {
             degree=1,
             local=True,
             refuses=_NOT_GROWING,
+            pilot=Pilot(_TV, learned.strength),
         ),
     )
 }

@@ -1,31 +1,95 @@
-"""Conjugate gradients on the normal equations (Hestenes and Stiefel 1952)."""
+"""Conjugate gradients on the normal equations (Hestenes and Stiefel 1952): a method, and the others' linear solver."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-import numpy as np
-
-from ..kernels.vectors import dot, mix
+from ..backend import fourier
+from ..backend.arrays import Array, namespace
+from ..backend.vectors import dot, mix
+from ..likelihoods import Likelihood
+from ..operators import Convolution, Operator
+from ..operators.grid import Grid
 from ..problem import Point, Problem
+
+Map = Callable[[Array], Array]
 
 
 def conjugate_gradients(problem: Problem) -> Iterator[Point]:
-    """Step k minimises ‖Ax - b‖ over k Krylov directions. Once the gradient is down to round-off, x stays."""
+    """Step k minimises ‖Ax - b‖ over k Krylov directions."""
     x = problem.start()
-    predicted = problem.forward(x)
-    residual, image = problem.data - predicted, np.empty_like(predicted)
-    gradient, direction = np.empty_like(x), np.zeros_like(x)
-    negligible = (np.finfo(x.dtype).eps * problem.operator.norm) ** 2 * dot(problem.data, problem.data)
-    slope = previous = np.inf
-    for k in itertools.count():
-        yield Point(k, x, predicted)
-        if slope > negligible:
-            problem.operator.adjoint(residual, gradient)
-            slope = dot(gradient, gradient)
-        if slope > negligible:
-            mix(slope / previous, direction, 1, gradient)
-            problem.forward(direction, image)
-            step, previous = slope / dot(image, image), slope
-            mix(1, x, step, direction)
-            mix(1, predicted, step, image)
-            mix(1, residual, -step, image)
+    for k, step in enumerate(descend(problem.operator, problem.likelihood, x)):
+        yield Point(k, x, step.predicted)
+
+
+class Step(NamedTuple):
+    predicted: Array
+    slope: float  # the gradient's preconditioned square: about as much as was left to gain before this step
+    gain: float  # by how much the step lowered the objective
+
+
+def descend(
+    operator: Operator,
+    likelihood: Likelihood,
+    x: Array,
+    penalty: Map | None = None,
+    pull: Array | float = 0.0,
+    precondition: Map | None = None,
+) -> Iterator[Step]:
+    """Move x, in place, to the minimum of Σ w (b - Ax)² + x·penalty(x) - 2 x·pull. The first step is no move.
+
+    Weights that follow the prediction are renewed at each step, and directions are then Polak and Ribière's.
+    Once the gradient is down to round-off, x stays.
+    """
+    xp, data = namespace(x), likelihood.observed
+    predicted = operator.forward(x)
+    residual, image = data - predicted, xp.empty_like(predicted)
+    gradient, direction, last = xp.empty_like(x), xp.zeros_like(x), xp.zeros_like(x) if likelihood.varies else None
+    rest = pull - penalty(x) if penalty else None
+    negligible = (float(xp.finfo(x.dtype).eps) * operator.norm) ** 2 * dot(data, data)
+    previous = float("inf")
+    yield Step(predicted, previous, 0)
+    while True:
+        weights = likelihood.weights(predicted)
+        operator.adjoint(residual if weights is None else weights * residual, gradient)
+        if rest is not None:
+            gradient += rest
+        descent = precondition(gradient) if precondition else gradient
+        slope = along = dot(gradient, descent)
+        if (dot(gradient, gradient) if precondition else slope) <= negligible:
+            break
+        if last is None:
+            mix(direction, slope / previous, descent, 1)
+        else:
+            mix(direction, max(0, slope - dot(last, descent)) / previous, descent, 1)
+            along, last[...] = dot(gradient, direction), gradient
+        operator.forward(direction, image)
+        curvature = dot(image, image if weights is None else weights * image)
+        if penalty:
+            bent = penalty(direction)
+            curvature += dot(direction, bent)
+        step, previous = along / (curvature or float("inf")), slope
+        mix(x, 1, direction, step)
+        mix(predicted, 1, image, step)
+        mix(residual, 1, image, -step)
+        if penalty:
+            mix(rest, 1, bent, -step)
+        yield Step(predicted, slope, step * along)
+    while True:
+        yield Step(predicted, 0, 0)
+
+
+def preconditioner(problem: Problem, order: int) -> Callable[[float], Map]:
+    """For each weight, the inverse of AᵀA + weight (DᵀD)^order under periodic borders; for a matrix, only its scale."""
+    blur, sample = problem.operator, problem.observed
+    if not isinstance(blur, Convolution):
+        return lambda weight: lambda gradient: gradient / (blur.norm**2 + weight)
+    shape = blur.shape if problem.wraps else fourier.fast_shape([*map(max, blur.shape, blur.data_shape)])
+    grid, xp = Grid(shape, [slice(0, n) for n in blur.shape], sample), namespace(sample)
+    power = fourier.power(grid.transfer(blur.psf))
+    power += float(xp.finfo(sample.dtype).eps) * blur.norm**2
+
+    def at(weight: float) -> Map:
+        inverse = 1 / (power + weight * grid.roughness**order)
+        return lambda gradient: xp.asarray(grid.filtered(grid.place(gradient), inverse)[grid.frame], copy=True)
+
+    return at

@@ -3,19 +3,18 @@
 import itertools
 from collections.abc import Iterator
 
-import numpy as np
-
+from ..backend.vectors import mix
 from ..errors import amount
-from ..kernels.vectors import mix
 from ..problem import Point, Problem
 
 
 def gradient_descent(problem: Problem, step: float | None = None) -> Iterator[Point]:
     """x <- x + step * Aᵀ(b - Ax). The default step is 1 / ‖A‖²; twice that is the most that converges."""
-    step = problem.operator.norm**-2 if step is None else amount(step, "the step", zero=False)
-    x = problem.start()
-    predicted, gradient = np.empty_like(problem.data), np.empty_like(x)
+    operator = problem.operator
+    step = operator.norm**-2 if step is None else amount(step, "the step", zero=False)
+    x, predicted, gradient = problem.start(), None, None
     for k in itertools.count():
-        yield Point(k, x, problem.forward(x, predicted))
-        mix(-1, predicted, 1, problem.data)
-        mix(1, x, step, problem.operator.adjoint(predicted, gradient))
+        predicted = operator.forward(x, predicted)
+        yield Point(k, x, predicted)
+        gradient = operator.adjoint(problem.likelihood.pull(predicted), gradient)
+        mix(x, 1, gradient, step)

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import sparse
 
+from ..backend import rows as loops
 from ..errors import DeblurError, amount, unknown
-from ..kernels import rows as loops
-from ..operators import Convolution, Operator
+from ..operators import Convolution, Operator, spectral
 from ..problem import Point, Problem
 
 _SHARE = 0.05  # the most of its row's misfit that a default step removes
+_MOST_ENTRIES = 4096**2  # of an operator whose rows have to be found by one product each
 
 ORDERS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
     "random": lambda draw, m: draw.integers(m, size=m),
@@ -38,22 +39,27 @@ def stochastic_gradient(
     loop, layout, longest = _rows(problem.operator, x.dtype)
     safe = min(problem.operator.norm**-2, _SHARE / longest)
     step = safe if step is None else amount(step, "the step", zero=False)
-    planes, data = x.reshape(len(x), -1), problem.data.reshape(len(x), -1)
+    likelihood, planes, data = problem.likelihood, x.reshape(len(x), -1), problem.observed.reshape(len(x), -1)
     m = data.shape[1]
     # The mean of x lags behind x by each move, times the share of the steps that came before it.
     estimate, lag = x, np.zeros(data.shape if average else 0)
     for epoch in itertools.count():
         yield Point(epoch, estimate, problem.forward(estimate))
-        drawn = ORDERS[order](draw, m)
+        drawn, weights = ORDERS[order](draw, m), likelihood.known
+        if likelihood.varies:  # For an epoch, each datum lies as far from its prediction as it pulls.
+            predicted = problem.operator.forward(x)
+            data, weights = (predicted + likelihood.pull(predicted)).reshape(len(x), m), likelihood.weights(predicted)
         for p, plane in enumerate(planes):
-            known = slice(None) if problem.known is None else problem.known[p].ravel()[drawn] > 0
+            known = slice(None) if weights is None else weights[p].ravel()[drawn] > 0
             rows = drawn[known]
             moves = np.empty(rows.size)
             loop(plane, data[p], rows, x.dtype.type(step), moves, *layout)
             if average:
                 lag[p] += np.bincount(rows, moves * (epoch * m + np.arange(m)[known]), m)
         if average:
-            estimate = x - problem.adjoint((lag / ((epoch + 1) * m)).astype(x.dtype).reshape(problem.data.shape))
+            estimate = x - problem.operator.adjoint(
+                (lag / ((epoch + 1) * m)).astype(x.dtype).reshape(problem.data.shape)
+            )
 
 
 def _rows(operator: Operator, dtype: np.dtype) -> tuple[Callable[..., None], tuple[np.ndarray, ...], float]:
@@ -62,7 +68,10 @@ def _rows(operator: Operator, dtype: np.dtype) -> tuple[Callable[..., None], tup
         return loops.blur_steps, _placements(operator, dtype), float(np.sum(operator.psf**2))
     matrix = getattr(operator, "matrix", None)
     if not (isinstance(matrix, np.ndarray) or sparse.issparse(matrix)):
-        raise DeblurError("sgd needs the rows of A: give a Blur or a dense or sparse matrix, or choose 'gd'")
+        if math.prod(spectral.dimensions(operator)) > _MOST_ENTRIES:
+            raise DeblurError("sgd needs the rows of A: give a Blur or a dense or sparse matrix, or choose 'gd'")
+        matrix = spectral.dense(operator)
+        matrix[abs(matrix) < 1e-14 * operator.norm] = 0  # An FFT leaves round-off where there should be zeros.
     matrix = sparse.csr_array(matrix)
     layout = matrix.indptr.astype(np.intp), matrix.indices.astype(np.intp), matrix.data
     return loops.sparse_steps, layout, float((matrix * matrix).sum(1).max())

@@ -25,9 +25,13 @@ def truncated_svd(
     ranks, size = [int(rank) for rank in ranks], min(spectral.dimensions(problem.operator))
     if ranks[0] > size:
         raise DeblurError(f"rank {ranks[0]} is past the size of the problem: give a rank from 1 to {size}")
+    if problem.likelihood.robust:
+        raise DeblurError("'tsvd' is least squares by its nature, so it takes no other loss: use 'tikhonov'")
     start = problem.start()
     residual = problem.data - problem.forward(start)
-    svd = spectral.factorise(problem.operator, factorisation, spectral.KINDS if problem.known is None else ())
+    svd = spectral.factorise(
+        problem.operator, factorisation, spectral.KINDS if problem.likelihood.known is None else ()
+    )
     change, most, note = _exact(svd, residual) if svd else _projected(problem, residual, dimension)
     if ranks[0] > most:
         raise DeblurError(f"rank {ranks[0]} is past the Krylov projection's {most}: give a larger dimension")

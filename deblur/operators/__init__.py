@@ -1,14 +1,14 @@
 """Linear maps. Solvers see an `Operator` on shaped arrays; `Blur` is its flat, public face."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-import numpy as np
-
+from ..backend.arrays import Array
 from .convolution import BOUNDARIES, Convolution
 
 __all__ = ["BOUNDARIES", "Convolution", "Operator"]
 
 
+@runtime_checkable
 class Operator(Protocol):
     """Maps (planes, *shape) to (planes, *data_shape), each plane alone, in the precision that it is given."""
 
@@ -19,6 +19,6 @@ class Operator(Protocol):
     def norm(self) -> float:
         """An upper bound on the largest singular value."""
 
-    def forward(self, x: np.ndarray, out: np.ndarray | None = None) -> np.ndarray: ...
+    def forward(self, x: Array, out: Array | None = None) -> Array: ...
 
-    def adjoint(self, y: np.ndarray, out: np.ndarray | None = None) -> np.ndarray: ...
+    def adjoint(self, y: Array, out: Array | None = None) -> Array: ...

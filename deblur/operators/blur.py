@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator, svds
 
+from ..backend.arrays import Array, into, like, real_type, to_host
 from ..errors import DeblurError
 from ..psf import Source, check, load
 from . import Convolution, Operator
@@ -29,11 +30,9 @@ class Blur(LinearOperator):
     """
 
     def __init__(self, psf: Source, shape: Sequence[int] | int, boundary: str = "full") -> None:
-        sizes = np.atleast_1d(shape)
-        if sizes.dtype.kind not in "iu" or sizes.ndim != 1:
-            raise DeblurError(f"the shape is {shape!r}: give whole numbers, such as (256, 256)")
+        sizes = _as_shape(shape)
         self.psf = load(psf).kernel if isinstance(psf, str) or hasattr(psf, "__fspath__") else check(psf)
-        self._convolution = Convolution(self.psf, tuple(map(int, sizes)), boundary)
+        self._convolution = Convolution(self.psf, sizes, boundary)
         self.boundary = boundary
         self.image_shape, self.data_shape = self._convolution.shape, self._convolution.data_shape
         super().__init__(np.float64, (math.prod(self.data_shape), math.prod(self.image_shape)))
@@ -48,6 +47,13 @@ class Blur(LinearOperator):
         return self._rmatmat(y.reshape(-1, 1))
 
 
+def _as_shape(shape: Any) -> tuple[int, ...]:
+    sizes = np.atleast_1d(shape)
+    if sizes.dtype.kind not in "iu" or sizes.ndim != 1:
+        raise DeblurError(f"the shape is {shape!r}: give whole numbers, such as (256, 256)")
+    return tuple(map(int, sizes))
+
+
 def _on_columns(apply: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...], columns: np.ndarray) -> np.ndarray:
     if np.iscomplexobj(columns):
         return _on_columns(apply, shape, columns.real) + 1j * _on_columns(apply, shape, columns.imag)
@@ -56,9 +62,9 @@ def _on_columns(apply: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...
 
 
 class Matrix:
-    """A dense or sparse matrix or a `LinearOperator`, acting on planes that are vectors."""
+    """A dense or sparse matrix or a `LinearOperator`, acting on planes of `shape`, by default vectors."""
 
-    def __init__(self, matrix: Any) -> None:
+    def __init__(self, matrix: Any, shape: tuple[int, ...] | None = None) -> None:
         if not hasattr(matrix, "matvec"):
             matrix = sparse.csr_array(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
             entries = matrix.data if sparse.issparse(matrix) else matrix
@@ -66,36 +72,55 @@ class Matrix:
                 raise DeblurError("A must be a finite, real matrix with two axes, or a LinearOperator")
             matrix = matrix.astype(float, copy=False)
         self.matrix, self._linear = matrix, aslinearoperator(matrix)
-        self.shape: tuple[int, ...] = (matrix.shape[1],)
+        self.shape: tuple[int, ...] = shape or (matrix.shape[1],)
         self.data_shape: tuple[int, ...] = (matrix.shape[0],)
         if self._linear.dtype.kind == "c" or 0 in matrix.shape or not self._probe():
             raise DeblurError("A is empty, complex or all zeros: give a real matrix with something in it")
 
     def _probe(self) -> float:
-        return float(np.linalg.norm(self._linear.matvec(np.random.default_rng(0).normal(size=self.shape))))
+        return float(np.linalg.norm(self._linear.matvec(np.random.default_rng(0).normal(size=self._linear.shape[1]))))
 
     @cached_property
     def norm(self) -> float:
         if min(self._linear.shape) == 1:
-            line = self.forward if self.shape == (1,) else self.adjoint
+            line = self.forward if self._linear.shape[1] == 1 else self.adjoint
             return float(np.linalg.norm(line(np.ones((1, 1)))))
         start = np.random.default_rng(0).normal(size=min(self._linear.shape))
         return 1.001 * float(svds(self._linear, 1, tol=1e-2, v0=start, return_singular_vectors=False)[0])
 
-    def forward(self, x: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        return np.stack([self._linear.matvec(plane) for plane in x], out=out).astype(x.dtype, copy=False)
+    def forward(self, x: Array, out: Array | None = None) -> Array:
+        return _on_planes(self._linear.matvec, x, self.data_shape, out)
 
-    def adjoint(self, y: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        return np.stack([self._linear.rmatvec(plane) for plane in y], out=out).astype(y.dtype, copy=False)
-
-
-def as_operator(A: Any) -> Operator:
-    return A._convolution if isinstance(A, Blur) else Matrix(A)
+    def adjoint(self, y: Array, out: Array | None = None) -> Array:
+        return _on_planes(self._linear.rmatvec, y, self.shape, out)
 
 
-def as_system(A: Any, b: Any) -> tuple[Operator, np.ndarray]:
-    """A user's A and b as an operator and one float64 plane of data."""
-    operator = as_operator(A)
+def _on_planes(apply: Callable[[np.ndarray], np.ndarray], x: Array, shape: tuple[int, ...], out: Array) -> Array:
+    planes = np.stack([apply(plane.ravel()).reshape(shape) for plane in to_host(x)], dtype=real_type(x))
+    return into(out, like(x, planes))
+
+
+def as_operator(A: Any, shape: Any = None) -> Operator:
+    """A `Blur`, a matrix, or something that is an `Operator` already. `shape` is that of the image."""
+    sizes = None if shape is None else _as_shape(shape)
+    operator = A._convolution if isinstance(A, Blur) else A if isinstance(A, Operator) else Matrix(A, sizes)
+    columns = operator.matrix.shape[1] if isinstance(operator, Matrix) else math.prod(operator.shape)
+    if sizes is not None and (sizes != operator.shape or math.prod(sizes) != columns or min(sizes, default=0) < 1):
+        raise DeblurError(f"the shape {sizes} is not that of the {columns} unknowns of A: correct it, or leave it out")
+    return operator
+
+
+def as_system(A: Any, b: Any, shape: Any = None) -> tuple[Operator, np.ndarray]:
+    """A user's A and b as an operator and one float64 plane of data.
+
+    The data of a matrix with a `shape` are an image too, if b is one or has as many values as x.
+    """
+    operator = as_operator(A, shape)
+    if isinstance(operator, Matrix) and len(operator.shape) > 1 and np.size(b) == operator.data_shape[0]:
+        is_square = np.size(b) == math.prod(operator.shape)
+        operator.data_shape = (
+            np.shape(b) if np.ndim(np.squeeze(b)) > 1 else operator.shape if is_square else (np.size(b),)
+        )
     return operator, as_plane(b, operator.data_shape, "b")
 
 

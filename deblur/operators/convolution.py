@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ..backend.arrays import Array, into, like, namespace, pad
 from ..errors import DeblurError, unknown
-from .engines import Correlation
+from .engines import Correlation, Portable
 
 BOUNDARIES = "unknown", "full", "zero", "reflect", "periodic"
 
@@ -33,7 +34,7 @@ class Convolution:
             )
         #: How far the image is extended before its first pixel, on each axis.
         self.before = [(k - 1) * (1 + grows) // 2 for k in psf.shape]
-        self._correlations: dict[tuple[bool, np.dtype], Correlation] = {}
+        self._correlations: dict[tuple, Correlation | Portable] = {}
 
     def __getstate__(self) -> dict[str, object]:
         """The engines are a cache, and hold closures and buffers that should not travel."""
@@ -75,37 +76,51 @@ class Convolution:
             columns = float(magnitude.adjoint(np.ones((1, *self.data_shape))).max())
         return (rows * columns) ** 0.5
 
-    def forward(self, x: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    @property
+    def reach(self) -> tuple[int, ...]:
+        """How many pixels across the light of one point is spread."""
+        return self.psf.shape
+
+    def window(self, *boxes: tuple[slice, ...]) -> "Convolution":
+        """The blur in these boxes of the data, all of one size, whose planes follow one another."""
+        return self.explaining(tuple(part.stop - part.start for part in boxes[0]), self.psf, self.boundary)
+
+    def over_image(self, y: Array) -> Array:
+        """Planes of data where they lie over the image: cut to it, or with their edges carried on."""
+        if self.boundary == "full":
+            return y[:, *(slice(k // 2, k // 2 + n) for k, n in zip(self.psf.shape, self.shape, strict=True))]
+        return pad(y, [(part.start, n - part.stop) for part, n in zip(self.frame, self.shape, strict=True)], "edge")
+
+    def forward(self, x: Array, out: Array | None = None) -> Array:
         if self._copies:
             for axis, line in enumerate(self.sources, 1):
-                x = x.take(line, axis)
-        return self._correlation(False, x.dtype)(x, out)
+                x = namespace(x).take(x, like(x, line), axis=axis)
+        return self._correlation(False, x)(x, out)
 
-    def adjoint(self, y: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    def adjoint(self, y: Array, out: Array | None = None) -> Array:
         if not self._copies:
-            return self._correlation(True, y.dtype)(y, out)
-        x = self._correlation(True, y.dtype)(y)
+            return self._correlation(True, y)(y, out)
+        x, xp = self._correlation(True, y)(y), namespace(y)
         for axis, (line, before, n) in enumerate(zip(self.sources, self.before, self.shape, strict=True), 1):
-            x = np.moveaxis(x, axis, 0)
+            x = xp.moveaxis(x, axis, 0)
             for place in *range(before), *range(before + n, len(line)):
-                x[before + line[place]] += x[place]
-            x = np.moveaxis(x[before : before + n], 0, axis)
-        if out is None:
-            return np.ascontiguousarray(x)
-        out[...] = x
-        return out
+                x[before + int(line[place]), ...] += x[place, ...]
+            x = xp.moveaxis(x[before : before + n, ...], 0, axis)
+        return into(xp.empty(x.shape, dtype=x.dtype, device=x.device) if out is None else out, x)
 
     @property
     def _copies(self) -> bool:
         """Whether the extension repeats pixels. Zeros need no copy: the engines supply them."""
         return self.boundary in ("reflect", "periodic")
 
-    def _correlation(self, adjoint: bool, dtype: np.dtype) -> Correlation:
-        if (adjoint, dtype) not in self._correlations:
+    def _correlation(self, adjoint: bool, sample: Array) -> Correlation | Portable:
+        key = adjoint, type(sample), sample.dtype, sample.device
+        if key not in self._correlations:
             kernel, shape = np.flip(self.psf), self.data_shape
             before = [0] * kernel.ndim if self._copies else self.before
             if adjoint:
                 kernel, before = self.psf, [k - 1 - b for k, b in zip(kernel.shape, before, strict=True)]
                 shape = tuple(map(len, self.sources)) if self._copies else self.shape
-            self._correlations[adjoint, dtype] = Correlation(kernel, before, shape, dtype)
-        return self._correlations[adjoint, dtype]
+            engine = Correlation if isinstance(sample, np.ndarray) else Portable
+            self._correlations[key] = engine(kernel, before, shape, sample)
+        return self._correlations[key]

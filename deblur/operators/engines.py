@@ -12,7 +12,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..kernels import fourier, taps, threads
+from ..backend import fourier, taps, threads
+from ..backend.arrays import Array, into, like, namespace, real_type
 
 Shape = tuple[int, ...]
 
@@ -96,8 +97,9 @@ def choose(kernel: np.ndarray, shape: Shape, dtype: np.dtype) -> Engine:
 class Correlation:
     """out[p, i] = Σ kernel[j] x[p, i + j - before], with zeros outside x."""
 
-    def __init__(self, kernel: np.ndarray, before: Sequence[int], shape: Shape, dtype: np.dtype) -> None:
-        self.engine, self.before, self.shape, self.dtype = choose(kernel, shape, dtype), before, shape, dtype
+    def __init__(self, kernel: np.ndarray, before: Sequence[int], shape: Shape, sample: np.ndarray) -> None:
+        self.before, self.shape, self.dtype = before, shape, sample.dtype
+        self.engine = choose(kernel, shape, sample.dtype)
         self.block = [w - k + 1 for w, k in zip(self.engine.window, kernel.shape, strict=True)]
         self.corners = list(itertools.product(*map(range, [0] * len(shape), shape, self.block)))
         self.idle: list[tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]] = []
@@ -119,6 +121,21 @@ class Correlation:
             target = out[plane][tuple(slice(c, c + n) for c, n in zip(corner, self.block, strict=True))]
             target[...] = correlate(window)[tuple(map(slice, target.shape))]
         self.idle.append((window, correlate))
+
+
+class Portable:
+    """The same for any library's arrays, by one FFT of the whole."""
+
+    def __init__(self, kernel: np.ndarray, before: Sequence[int], shape: Shape, sample: Array) -> None:
+        self.grid = fourier.fast_shape([n + k - 1 for n, k in zip(sample.shape[1:], kernel.shape, strict=True)])
+        self.part = [slice(k - 1 - b, k - 1 - b + n) for k, b, n in zip(kernel.shape, before, shape, strict=True)]
+        self.axes = tuple(range(-kernel.ndim, 0))
+        self.transfer = like(sample, np.fft.rfftn(np.flip(kernel).astype(real_type(sample)), self.grid, self.axes))
+
+    def __call__(self, x: Array, out: Array | None = None) -> Array:
+        fft = namespace(x).fft
+        spectrum = fft.rfftn(x, s=self.grid, axes=self.axes) * self.transfer
+        return into(out, fft.irfftn(spectrum, s=self.grid, axes=self.axes)[:, *self.part])
 
 
 def separate(kernel: np.ndarray, tolerance: float = 1e-15) -> list[np.ndarray] | None:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..backend import fourier
+from ..backend.vectors import mix, norm
 from ..errors import DeblurError
-from ..kernels import fourier
-from ..kernels.vectors import mix, norm
 from . import Convolution
 
 Map = Callable[[np.ndarray], np.ndarray]
@@ -36,7 +36,7 @@ class Projection:
         steps, negligible = 0, 10 * float(np.finfo(b.dtype).eps) * norm(v)
         while steps < dimension and (alpha := norm(v)) > negligible:
             v = np.divide(v.ravel(), alpha, out=basis[steps]).reshape(self.shape)
-            mix(-alpha, u, 1, forward(v))
+            mix(u, -alpha, forward(v), 1)
             beta = norm(u)
             small[steps : steps + 2, steps] = alpha, beta
             steps += 1

@@ -4,11 +4,11 @@ Cross-validation is nearly exact on white noise, but takes correlated noise (JPE
 for detail and can lose 15 dB. Whiteness is safe on both, but stops up to 1 dB early on white noise.
 """
 
-from ..noise import redness
+from ..backend.arrays import to_host
+from ..noise import WHITE, redness
 from ..path import Choice, Path
 from . import gcv, whiteness
 
-WHITE = 1.12  # the most redness that the whitest residual shows when the noise is white
 _SIGNAL = 50  # a whiteness score that correlated noise does not reach
 _LEASH = 1.5  # cross-validation may go on until the residual is this much more correlated than at its whitest
 
@@ -23,7 +23,7 @@ def auto(path: Path) -> Choice:
         if scores[-1] < (0.7 if white.lowest > _SIGNAL or not white.index else 0.15) * scores[white.index]:
             white.index, white.lowest, whitened = index, path.columns["whiteness"][-1], False
         if white.index == index:
-            whitest, correlated = path.problem.residual(point.predicted), None
+            whitest, correlated = to_host(path.problem.residual(point.predicted)), None
         whitened &= scores[-1] > 0.75 * scores[max(0, index - 2)]  # a lower minimum may yet lie ahead
         if whitened and correlated is None:
             correlated = redness(whitest) > WHITE

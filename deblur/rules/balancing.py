@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from ..kernels.vectors import dot, norm
+from ..backend.arrays import Array, namespace
+from ..backend.vectors import dot, norm
 from ..path import Choice, Path
 from .search import probe
 
@@ -14,7 +13,7 @@ _AHEAD = 3.0  # a point stands once the noise has grown this many times with no 
 
 class _Candidate(NamedTuple):
     parameter: float
-    x: np.ndarray
+    x: Array
     noise: float
 
 
@@ -25,7 +24,8 @@ def balancing(path: Path) -> Choice:
     """
     problem = path.problem
     change, size = probe(problem)
-    twin = path.twin(change if problem.spread is None else change * problem.spread)
+    spread = problem.likelihood.spread
+    twin = path.twin(change if spread is None else change * spread)
     standing: list[_Candidate] = []
     due = 0.0
     for point, other in zip(path, twin, strict=False):
@@ -39,7 +39,7 @@ def balancing(path: Path) -> Choice:
         fitted = dot(change, other.predicted - point.predicted) / size**2
         bound = noise * (1 + 3 / max(fitted, 1) ** 0.5)
         standing = [earlier for earlier in standing if norm(earlier.x - x) <= bound]
-        standing.append(_Candidate(point.parameter, x.copy(), noise))
+        standing.append(_Candidate(point.parameter, namespace(x).asarray(x, copy=True), noise))
         if noise > _AHEAD * standing[0].noise:
             break
     if len(standing) == 1:

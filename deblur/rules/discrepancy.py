@@ -1,6 +1,6 @@
 """Morozov's discrepancy principle: fit the data no closer than their noise."""
 
-from ..kernels.vectors import norm
+from ..backend.vectors import norm
 from ..path import Choice, Path
 from .search import first
 

@@ -1,6 +1,6 @@
 """Generalised cross-validation, with the trace found by Monte Carlo (Ramani, Blu and Unser 2008)."""
 
-from ..kernels.vectors import dot, norm
+from ..backend.vectors import dot, norm
 from ..path import Choice, Path
 from ..problem import Point
 from .search import Minimum, probe

@@ -2,8 +2,8 @@
 
 import contextlib
 
+from ..backend.vectors import norm
 from ..errors import DeblurError
-from ..kernels.vectors import norm
 from ..path import Choice, Path
 from ..problem import Point
 from .search import first
@@ -22,10 +22,11 @@ def residual(path: Path, delta: float | None = None) -> Choice:
         delta = max(0.0, 1 - problem.count * problem.traits.sigma**2 / energy) if energy else 0.0
 
     def passes(point: Point) -> bool:
-        if norm(point.predicted - origin) ** 2 < delta * energy:
+        predicted = problem.masked(point.predicted)
+        if norm(predicted - origin) ** 2 < delta * energy:
             return False
         # SGD's ‖Ax‖² jitters, and touches so tight a goal far too soon. For GD and CGLS this test is implied.
-        return given or norm(problem.data - point.predicted) ** 2 <= (1 - delta) * energy
+        return given or norm(problem.data - predicted) ** 2 <= (1 - delta) * energy
 
     event = f"‖Ax‖² reached {delta:.6g} of ‖b‖²"
     return first(path, passes, event if given else f"{event} and left only the noise")

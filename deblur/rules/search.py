@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..backend.arrays import Array, like, real_type
 from ..path import Choice, Path
 from ..problem import Point, Problem
 
 
-def probe(problem: Problem) -> tuple[np.ndarray, float]:
+def probe(problem: Problem) -> tuple[Array, float]:
     """A small, fixed, white change to the data for a twin path, and its size at each pixel."""
-    signs = np.random.default_rng(0).choice(np.array([-1, 1], problem.data.dtype), problem.data.shape)
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], real_type(problem.observed)), problem.observed.shape)
     size = max(0.2 * problem.traits.sigma, 1e-4 * problem.traits.scale)
-    return problem.masked(size * signs), size
+    return problem.masked(like(problem.observed, size * signs)), size
 
 
 def first(path: Path, passes: Callable[[Point], bool], event: str) -> Choice:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..kernels import fourier
+from ..backend import fourier
+from ..backend.arrays import Array, to_host
 from ..path import Choice, Path
 from .search import Minimum
 
@@ -21,9 +22,9 @@ def minimum(path: Path) -> Minimum:
     )
 
 
-def correlation(residual: np.ndarray) -> float:
+def correlation(residual: Array) -> float:
     """The energy of the normalised autocorrelation: near 2 for white noise, and more for anything else."""
     shape = fourier.fast_shape(residual.shape[1:])
-    padded = np.pad(residual, [(0, 0), *((0, n - m) for n, m in zip(shape, residual.shape[1:], strict=True))])
+    padded = np.pad(to_host(residual), [(0, 0), *((0, n - m) for n, m in zip(shape, residual.shape[1:], strict=True))])
     power = np.square(abs(fourier.forward(padded, len(shape))), dtype=float)
     return float(np.mean(power**2) / (power.mean() ** 2 or 1))

@@ -6,8 +6,7 @@ from PIL import Image
 from scipy import ndimage, signal
 from skimage import color, data
 
-from deblur import DeblurError, psf
-from deblur.blind import estimate
+from deblur import DeblurError, estimate_psf, psf
 
 CAMERA = data.camera() / 255
 SCENE = CAMERA[70:270, 170:370]
@@ -32,20 +31,20 @@ def test_shake_in_a_jpeg_is_found_the_right_way_round():
     true, stream = psf.shake(15, 6), io.BytesIO()
     blurred = observe(color.rgb2gray(data.astronaut())[30:220, 130:320], true)
     Image.fromarray((blurred.clip(0, 1) * 255).round().astype("u1")).save(stream, "JPEG", quality=90)
-    found = estimate(np.asarray(Image.open(stream), float))
+    found = estimate_psf(np.asarray(Image.open(stream), float))
     assert found.blurred and not found.doubtful and found.spec is None
-    assert likeness(found.kernel, true) > 0.93 > likeness(found.kernel, true[::-1, ::-1])
+    assert likeness(found.psf, true) > 0.93 > likeness(found.psf, true[::-1, ::-1])
 
 
 @pytest.mark.parametrize(("spec", "tolerance"), [("disk:4.3", 0.08), ("motion:13.5,62", 1), ("gaussian:2", 0.25)])
 def test_models_are_fitted_and_their_spec_is_the_kernel(spec, tolerance):
-    found = estimate(observe(SCENE, psf.load(spec).kernel), spec.partition(":")[0])
+    found = estimate_psf(observe(SCENE, psf.load(spec).kernel), spec.partition(":")[0])
     assert numbers(found.spec) == pytest.approx(numbers(spec), abs=tolerance)
-    assert np.array_equal(found.kernel, psf.load(found.spec).kernel) and found.spec in found.reason
+    assert np.array_equal(found.psf, psf.load(found.spec).kernel) and found.spec in found.reason
 
 
 def test_a_model_is_taken_unasked_when_it_fits():
-    found = estimate(observe(SCENE[:110, :110], psf.disk(3.5)))
+    found = estimate_psf(observe(SCENE[:110, :110], psf.disk(3.5)))
     assert found.spec.startswith("disk:") and numbers(found.spec) == pytest.approx([3.5], abs=0.1)
 
 
@@ -54,13 +53,13 @@ def test_units_holes_and_saturation_do_not_matter():
     blurred[NOISE[:192, :192] > 2.3] = np.nan
     blurred[20:50, 30:70], blurred[120:150, 100:130] = np.inf, 2
     kept = blurred.copy()
-    specs = {estimate(blurred * unit, "disk", saturation=1.5 * unit).spec for unit in (1e-12, 1e30)}
+    specs = {estimate_psf(blurred * unit, "disk", saturation=1.5 * unit).spec for unit in (1e-12, 1e30)}
     assert len(specs) == 1 and numbers(specs.pop()) == pytest.approx([4], abs=0.1)
     assert np.array_equal(blurred, kept, equal_nan=True)
 
 
 def test_a_wide_blur_is_fitted_on_a_reduced_image():
-    found = estimate(observe(ndimage.zoom(CAMERA, 2, order=1), psf.motion(90, 25)), "motion")
+    found = estimate_psf(observe(ndimage.zoom(CAMERA, 2, order=1), psf.motion(90, 25)), "motion")
     assert numbers(found.spec) == pytest.approx([90, 25], abs=2)
 
 
@@ -69,16 +68,16 @@ def test_a_wide_blur_is_fitted_on_a_reduced_image():
     [SCENE[:128, :128], data.checkerboard()[:110, :110] / 255, data.grass()[:128, :128] / 255, SCENE[:48]],
 )
 def test_a_sharp_image_has_no_blur(sharp):
-    found = estimate(sharp)
-    assert not found.blurred and found.kernel.tolist() == [[1]] and "No blur" in found.reason
+    found = estimate_psf(sharp)
+    assert not found.blurred and found.psf.tolist() == [[1]] and "No blur" in found.reason
 
 
 def test_blur_in_a_part_of_the_frame_is_doubted_and_a_region_settles_it():
     scene = color.rgb2gray(data.astronaut())[:400, 50:450]
     image = observe(scene, psf.disk(4))
     image[262:, 262:] = 0.4 + 0.3 * scene[266:-4, 266:-4]
-    assert any("PSF does not fit the whole frame" in text for text in estimate(image, "disk").warnings)
-    found = estimate(image, "disk", region=np.s_[:250, :250])
+    assert any("PSF does not fit the whole frame" in text for text in estimate_psf(image, "disk").warnings)
+    found = estimate_psf(image, "disk", region=np.s_[:250, :250])
     assert not found.doubtful and numbers(found.spec) == pytest.approx([4], abs=0.1)
 
 
@@ -93,7 +92,7 @@ def test_blur_in_a_part_of_the_frame_is_doubted_and_a_region_settles_it():
 )
 def test_an_image_with_next_to_no_texture_gets_no_confident_psf(image):
     try:
-        found = estimate(image, "motion")
+        found = estimate_psf(image, "motion")
     except DeblurError as error:
         assert "give a PSF" in str(error)
     else:
@@ -101,21 +100,20 @@ def test_an_image_with_next_to_no_texture_gets_no_confident_psf(image):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "cause"),
+    ("image", "options", "cause"),
     [
-        ((np.full((99, 99), 0.3),), "flat"),
-        ((np.zeros((99, 99)),), "flat"),
-        ((NOISE,), "only noise"),
-        ((SCENE[:40],), "200×40 pixels are too few"),
-        ((SCENE, None, np.s_[300:400, :]), "too few"),
-        ((SCENE * np.nan,), "missing"),
-        ((SCENE, None, None, 0.0), "saturated"),
-        ((np.ones((3, 99, 99)),), "2-D"),
-        ((SCENE, "disc"), "did you mean 'disk'"),
-        ((SCENE, None, (0, 0, 99, 99)), "rows and columns"),
+        (np.full((99, 99), 0.3), {}, "flat"),
+        (np.zeros((99, 99)), {}, "flat"),
+        (NOISE, {}, "only noise"),
+        (SCENE[:40], {}, "200×40 pixels are too few"),
+        (SCENE, {"region": np.s_[170:400, :]}, "too few"),
+        (SCENE * np.nan, {}, "missing"),
+        (SCENE, {"saturation": 0.0}, "saturated"),
+        (np.ones((3, 99, 99)), {}, "one grey or colour picture"),
+        (SCENE, {"model": "disc"}, "did you mean 'disk'"),
+        (SCENE, {"region": (0, 0, 99, 99)}, "rows and columns"),
     ],
 )
-def test_refusals_name_the_cause(arguments, cause):
-    with pytest.raises(DeblurError, match=cause) as refusal:
-        estimate(*arguments)
-    assert "PSF" in str(refusal.value)
+def test_refusals_name_the_cause(image, options, cause):
+    with pytest.raises(DeblurError, match=cause):
+        estimate_psf(image, **options)

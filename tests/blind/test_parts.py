@@ -7,11 +7,13 @@ from skimage import data
 from skimage.feature import match_template
 
 from deblur import psf
-from deblur.blind import posterior
-from deblur.blind.canvas import Canvas, gradient, gradient_adjoint, power
-from deblur.blind.kernel import descend, finish
-from deblur.blind.spectrum import Spectrum
-from deblur.blind.views import CONTRAST, Scene, View
+from deblur.backend.fourier import power
+from deblur.calibrate.blind import posterior
+from deblur.calibrate.blind.canvas import Canvas
+from deblur.calibrate.blind.kernel import descend, finish
+from deblur.calibrate.blind.spectrum import Spectrum
+from deblur.calibrate.blind.views import CONTRAST, View, Views
+from deblur.operators.differences import gradient, gradient_adjoint
 
 
 def whole(pixels):
@@ -73,7 +75,7 @@ def test_views_go_where_the_usable_texture_is():
     image[600:800, 100:300] = texture
     image[100:300, 100:300] = 2 * texture + 2  # stronger, but saturated
     image[:, 700:1000] = np.arange(300) // 10 % 2 * 0.9  # stronger, but all in one direction
-    view = Scene(image, 1.5).view(1, 200)
+    view = Views(image, 1.5).view(1, 200)
     assert view.pixels.shape == (200, 200) and not view.missing.any()
     patch = view.pixels[80:120, 80:120]
     assert match_template(texture, patch).max() > 0.999

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.sparse.linalg import LinearOperator
 
 import deblur
-from deblur.kernels import threads
+from deblur.backend import threads
 from deblur.operators import engines
 
 draw = np.random.default_rng(0)

@@ -215,7 +215,7 @@ def test_it_runs_where_numba_can_write_no_cache(tmp_path):
     for blocked in tmp_path / "deblur/kernels/__pycache__", tmp_path / "home":
         blocked.touch()
     settings = {k: v for k, v in os.environ.items() if k not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
-    code = "import numpy; from deblur.kernels import vectors; print(vectors.norm(numpy.ones(4)), vectors.__file__)"
+    code = "import numpy; from deblur.backend import vectors; print(vectors.norm(numpy.ones(4)), vectors.__file__)"
     done = subprocess.run(
         [sys.executable, "-c", code],
         cwd=tmp_path,

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import deblur
-from deblur.restoration import tiles
+from deblur.pipeline import tiles
 
 PSF = deblur.psf.shake(11, 2)
 TRUTH, DATA = observe(grey(200), PSF, 0.01)

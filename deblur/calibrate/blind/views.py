@@ -1,0 +1,111 @@
+"""Small, well-textured views of an image, so that the cost of an estimate hardly grows with its size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from ...errors import DeblurError
+from ..holes import filled
+
+MIN_SIDE = 48
+CONTRAST = 0.22  # every view has this standard deviation, so that the priors need know nothing of units
+_MAP_SIDE = 400
+
+
+@dataclass(frozen=True)
+class View:
+    """A part of the image, perhaps reduced, in float32 with mean 0 and standard deviation `CONTRAST`."""
+
+    pixels: np.ndarray  # with the missing ones filled in smoothly
+    missing: np.ndarray  # not finite, or saturated
+
+
+class Views:
+    """An image with a coarse map of where its usable texture lies."""
+
+    def __init__(self, image: np.ndarray, saturation: float | None) -> None:
+        if min(image.shape) < MIN_SIDE:
+            raise _refusal(f"{image.shape[1]}×{image.shape[0]} pixels are too few (it takes {MIN_SIDE} each way)")
+        self.image, self.shape = image, np.array(image.shape)
+        self.saturation = np.inf if saturation is None else saturation
+        self.stride = max(1, min(int(image.size**0.5 / _MAP_SIDE), min(image.shape) // MIN_SIDE))
+        sample = image[:: self.stride, :: self.stride].astype(float)
+        finite, usable = sample[np.isfinite(sample)], self._usable(sample)
+        if finite.size and np.ptp(finite) <= 1e-6 * abs(finite).max():
+            raise _refusal("the image is flat")
+        if usable.mean() < 0.02:
+            raise _refusal("nearly all of the image is missing or saturated")
+        self.level, self.range = float(sample[usable].mean()), float(np.ptp(finite))
+        sample = filled(self._scaled(sample, usable), ~usable)
+        self.structure = _structure(sample) * ndimage.uniform_filter(usable.astype(float), 5) ** 2
+        if _is_noise(sample) and _is_noise(self.view(1, _MAP_SIDE).pixels):
+            raise _refusal("the image shows only noise")
+
+    def view(self, reduction: float, side: int, within: tuple[slice, slice] = np.s_[:, :]) -> View:
+        """The best-textured square of up to `side` pixels, after shrinking the image `reduction` times."""
+        part = self.image[self._best(side * reduction, within)[0]]
+        usable = self._usable(part)
+        pixels = _reduced(self._scaled(part, usable), reduction)
+        known = np.ones_like(pixels) if usable.all() else _reduced(usable, reduction)
+        pixels = filled(pixels / np.maximum(known, 1e-6), known < 0.5)
+        return View((pixels - pixels.mean()) * (CONTRAST / max(float(pixels.std()), 1e-9)), known < 0.5)
+
+    def texture(self, side: float, within: tuple[slice, slice] = np.s_[:, :]) -> float:
+        """The texture of the best square of up to `side` pixels, on a scale that only compares parts."""
+        return self._best(side, within)[1]
+
+    @property
+    def is_striped(self) -> bool:
+        """Whether nearly all the edges run one way, so that blur along them cannot be seen."""
+        yy, xx, xy = self.structure.sum((1, 2))
+        return bool(np.hypot(yy - xx, 2 * xy) > 0.96 * (yy + xx))
+
+    def _usable(self, part: np.ndarray) -> np.ndarray:
+        return np.isfinite(part) & (part < self.saturation)
+
+    def _scaled(self, part: np.ndarray, usable: np.ndarray) -> np.ndarray:
+        return np.where(usable, (part - self.level) / self.range, 0).astype(np.float32)
+
+    def _best(self, side: float, within: tuple[slice, slice]) -> tuple[tuple[slice, ...], float]:
+        first, last = np.array([part.indices(n)[:2] for part, n in zip(within, self.shape, strict=True)]).T
+        size = np.minimum(int(side), last - first)
+        top, left = -(-first // self.stride)
+        height, width = np.maximum(size // self.stride, 1)
+        area = self.structure[:, top : -(-last[0] // self.stride), left : -(-last[1] // self.stride)]
+        sums = np.pad(area, ((0, 0), (1, 0), (1, 0))).cumsum(1).cumsum(2)
+        sums = sums[:, height:] - sums[:, :-height]
+        yy, xx, xy = (sums[..., width:] - sums[..., :-width]) / (height * width)
+        # An edge tells nothing of blur along itself, so what counts is the weakest direction.
+        weakest = (yy + xx) / 2 - np.hypot((yy - xx) / 2, xy)
+        corner = np.add(np.unravel_index(weakest.argmax(), weakest.shape), (top, left)) * self.stride
+        corner = np.minimum(corner, last - size)
+        return tuple(map(slice, corner, corner + size)), float(weakest.max())
+
+
+def _refusal(cause: str) -> DeblurError:
+    return DeblurError(f"cannot estimate the blur, as {cause}: give a PSF, such as 'gaussian:2' or a file")
+
+
+def _structure(sample: np.ndarray) -> np.ndarray:
+    """The structure tensor, growing with the gradient and not its square, so that no highlight rules."""
+    y, x = np.gradient(ndimage.gaussian_filter(sample, 1))
+    return np.stack([y * y, x * x, x * y]) / (np.hypot(y, x) + 1e-3)
+
+
+def _is_noise(sample: np.ndarray) -> bool:
+    """Whether neighbouring pixels are unrelated."""
+    sample = sample - sample.mean()
+    related = (sample[1:] * sample[:-1]).mean() + (sample[:, 1:] * sample[:, :-1]).mean()
+    return bool(related / 2 <= sample.var() * (0.03 + 4 / sample.size**0.5))
+
+
+def _reduced(pixels: np.ndarray, reduction: float) -> np.ndarray:
+    """Shrink with a filter that does not ring: overshoot at edges would hide blur."""
+    pixels = pixels.astype(np.float32, copy=False)
+    if reduction == 1:
+        return pixels
+    height, width = (int(n / reduction) for n in pixels.shape)
+    box = 0, 0, width * reduction, height * reduction
+    return np.asarray(Image.fromarray(pixels).resize((width, height), Image.Resampling.BILINEAR, box, 3))

@@ -1,0 +1,18 @@
+"""Filling in missing pixels, for solvers to start from."""
+
+import numpy as np
+from scipy.ndimage import uniform_filter
+
+
+def filled(plane: np.ndarray, missing: np.ndarray, default: float = 0.0) -> np.ndarray:
+    """Each missing pixel as the mean of its known neighbours, or else of those in the plane at half its size."""
+    if missing.all() or not missing.any():
+        return np.where(missing, plane.dtype.type(default), plane)
+    sums, shares = (uniform_filter(each, 3) for each in (np.where(missing, 0, plane), (~missing).astype(plane.dtype)))
+    far = shares < 0.5 / 3**plane.ndim
+    means = sums / np.where(far, 1, shares)
+    if far.any():
+        even = (slice(None, None, 2),) * plane.ndim
+        coarse = filled(means[even], far[even])[np.ix_(*(np.arange(n) // 2 for n in plane.shape))]
+        means = np.where(far, uniform_filter(coarse, 3), means)
+    return np.where(missing, means, plane)

@@ -1,0 +1,98 @@
+"""`restore` and `estimate_psf`: the entry points for arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from ..backend import threads
+from ..noise import Noise, Seed
+from ..progress import Progress, bar
+from ..psf import Loaded
+from . import psfs
+from .layout import Layout
+from .psfs import EstimatedPSF
+from .restorer import Restorer, require_memory
+from .result import Restoration
+from .scene import Scene, as_image, as_mask, is_dask
+from .settings import Settings
+
+
+def restore(
+    image: Any,
+    psf: Any = "auto",
+    *,
+    method: Any = "auto",
+    stop: Any = "auto",
+    parameter: Any = None,
+    noise: Noise | float | None = None,
+    boundary: str = "unknown",
+    channel_axis: int | None = None,
+    mask: Any = None,
+    saturation: float | None = None,
+    outliers: bool = True,
+    offset: float | str = "auto",
+    truth: Any = None,
+    step: float | None = None,
+    tile: int | str | None = "auto",
+    rng: Seed = 0,
+    progress: bool | Progress = False,
+    workers: int | None = None,
+    **options: Any,
+) -> Restoration:
+    """Restore a blurred image, in linear light, of any real type and units.
+
+    `psf` is an array, a path, a spec such as `disk:4`, a list with one for each channel, or `auto` to estimate it.
+    Nothing else needs to be set; docs/reference.md describes the rest. A Dask array gives a lazy result.
+
+    >>> from skimage.data import camera
+    >>> from deblur import simulate
+    >>> blurred, truth, psf = simulate(camera()[64:192, 160:288] / 255, "disk:3", sigma=0.004)
+    >>> result = restore(blurred, psf)
+    >>> bool(np.linalg.norm(result.image - truth) < 0.5 * np.linalg.norm(blurred - truth)), result.warnings
+    (True, ())
+    """
+    scene, loaded = opened(image, psf, channel_axis, mask, truth)
+    given = {"method": method, "stop": stop, "parameter": parameter, "noise": noise, "boundary": boundary, "rng": rng}
+    settings = Settings.of(
+        **given, saturation=saturation, outliers=outliers, offset=offset, tile=tile, step=step, **options
+    )
+    if not is_dask(scene.pixels):
+        require_memory(
+            scene.pixels.size * np.result_type(scene.pixels.dtype, "f4").itemsize,
+            "use restore_file or a Dask array, which work in pieces",
+        )
+    with threads.limit(workers), bar(progress) as advance:
+        restorer = Restorer(scene, psf, loaded, settings)
+        if not is_dask(scene.pixels):
+            return restorer.restore(advance)
+        from .lazy import as_dask
+
+        return restorer.result(as_dask(restorer))
+
+
+def estimate_psf(
+    image: Any,
+    model: str | None = None,
+    *,
+    region: tuple[slice, slice] | None = None,
+    channel_axis: int | None = None,
+    mask: Any = None,
+    saturation: float | None = None,
+    workers: int | None = None,
+) -> EstimatedPSF:
+    """Estimate the PSF of one grey or colour picture, in linear light, from the picture alone.
+
+    `model` is `gaussian`, `disk` or `motion`; by default the PSF may take any form. `region` is the rows and
+    columns to look at, as `np.s_[100:400, 200:600]`. The result can be given to `restore` as its PSF.
+    """
+    with threads.limit(workers):
+        return psfs.estimated(opened(image, "auto", channel_axis, mask)[0], f"auto:{model or ''}", region, saturation)
+
+
+def opened(image: Any, psf: Any, channel_axis: int | None, mask: Any, truth: Any = None) -> tuple[Scene, list[Loaded]]:
+    """A user's arrays as a scene, and the PSFs that were given for it."""
+    loaded, pixels = psfs.given(psf), as_image(image)
+    layout = Layout.of_array(pixels.shape, loaded[0].kernel.ndim if loaded else 2, channel_axis, len(loaded) or 1)
+    ceiling = float(np.iinfo(pixels.dtype).max) if pixels.dtype.kind in "iu" else None
+    mask, truth = as_mask(mask, layout), None if truth is None else as_image(truth, "the truth")
+    return Scene(pixels, layout, mask, truth, ceiling), loaded

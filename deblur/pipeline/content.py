@@ -1,0 +1,46 @@
+"""What kind of picture an image is, and the method that measures best on that kind."""
+
+from collections import Counter
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from ..operators import Convolution
+from ..psf.geometry import spread
+from .survey import Survey
+
+
+def suited(surveys: list[Survey]) -> tuple[str, str]:
+    """The method for most of the channels, and a sentence that says why."""
+    return Counter(map(_suited, surveys)).most_common(1)[0][0]
+
+
+def _suited(survey: Survey) -> tuple[str, str]:
+    blur, traits = survey.model.blur, survey.model.traits
+    psf = blur.psf
+    if psf.min() >= -0.01 * psf.max():
+        if survey.sparse and _pointedness(survey.model.inspect(survey.planes)[0], psf) > 0.6:
+            return "rl-fast", "Richardson-Lucy suits points of light on a dark ground, and keeps their flux."
+        if psf.ndim == 3 and spread(abs(psf)) > 5 and traits.floor > -5 * traits.sigma:
+            return "rl-fast", "Richardson-Lucy suits a stack that is full of out-of-focus light."
+    if psf.ndim > 3:
+        return "cgls", "CGLS takes any number of axes."
+    if survey.sparse:
+        return "tv", "Total variation suits a wide object on a dark ground, and invents no detail."
+    if psf.ndim != 2 or min(survey.planes.shape[1:]) < 24 or blur.boundary in ("zero", "full"):
+        return "tv", "Total variation suits this data, and assumes nothing of photographs."
+    if traits.sigma > 0.2 * traits.scale or traits.scale < 2e-4 * abs(traits.floor) or not traits.sigma:
+        return "tv", "Total variation suits an image with little signal or no noise, and invents no detail."
+    return "learned", "The learned prior suits pictures like this."
+
+
+def _pointedness(planes: np.ndarray, psf: np.ndarray) -> float:
+    """The skew of the image's detail over a lone point's: 1 for points, and near 0 for edges, which go both ways."""
+
+    def skew(planes: np.ndarray) -> float:
+        gathered = Convolution(psf, planes.shape[1:], "reflect").adjoint(planes)  # into peaks, and out of the noise
+        detail = (gathered - gaussian_filter(gathered, 2, axes=range(1, planes.ndim))).astype(float)
+        return float(np.sum(detail**3) / (np.sum(abs(detail) ** 3) or 1))
+
+    point = np.pad(psf, [(k // 2, k // 2) for k in psf.shape])[None].astype("f4")
+    return skew(planes) / max(skew(point), 0.1)

@@ -1,0 +1,125 @@
+"""How a channel's data came about, and the way from any window of them to a problem and back."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import maximum_filter
+
+from ..calibrate import filler
+from ..calibrate.holes import filled
+from ..calibrate.outliers import Screen
+from ..calibrate.saturation import with_rim, without_dark_rings
+from ..likelihoods import Likelihood
+from ..noise import Noise
+from ..operators import Convolution
+from ..problem import Problem, Traits
+from .layout import Box
+
+
+class Units(NamedTuple):
+    """Problems are posed in float32, in multiples of `unit` above `pedestal`."""
+
+    unit: float  # a power of two, so that dividing by it loses nothing
+    pedestal: float  # the camera's offset, or a level that would use up float32's digits
+
+    def inward(self, values: np.ndarray) -> np.ndarray:
+        """A copy. Rounding comes last, so that only a wild outlier can overflow."""
+        with np.errstate(over="ignore"):
+            return np.array(
+                values if self == (1, 0) else (values - np.float64(self.pedestal)) / self.unit, "f4", order="C"
+            )
+
+    def outward(self, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        planes = np.multiply(values, self.unit, dtype=dtype)
+        return planes + self.pedestal if self.pedestal else planes
+
+
+class Faults(NamedTuple):
+    """Where a window's values are not data, or None for nowhere."""
+
+    missing: np.ndarray | None  # all such places
+    outliers: np.ndarray | None = None
+    filler: np.ndarray | None = None
+
+    def counts(self, box: Box) -> Counter[str]:
+        """The pixels of each kind in a box."""
+        masks = {"outliers": self.outliers, "filler": self.filler}
+        return +Counter({code: int(mask[:, *box].any(0).sum()) for code, mask in masks.items() if mask is not None})
+
+
+@dataclass(frozen=True)
+class Model:
+    blur: Convolution  # of a whole frame
+    units: Units
+    traits: Traits
+    saturation: float | None  # in the image's units
+    screen: Screen | None  # None takes every finite value for data
+
+    @property
+    def noise(self) -> Noise:
+        """In the image's own units."""
+        noise = self.traits.noise * self.units.unit
+        return replace(noise, offset=noise.offset + self.units.pedestal) if noise.gain else noise
+
+    def inspect(self, planes: np.ndarray) -> tuple[np.ndarray, Faults]:
+        """The planes in the problem's units, with what is not data filled in, and where that is."""
+        observed, colours = self.units.inward(planes), self.traits.colours
+        missing, padding = ~np.isfinite(observed), None
+        if self.screen is None:
+            return self._filled(observed, missing), Faults(_any(missing))
+        patches = [filler.find(each, self.blur.psf) for each in observed.reshape(-1, colours, *observed.shape[1:])]
+        if any(patch is not None for patch in patches):
+            nowhere = np.zeros(observed.shape[1:], bool)
+            padding = np.repeat([nowhere if patch is None else patch for patch in patches], colours, 0)
+            missing |= maximum_filter(padding, 3, axes=range(1, padding.ndim))  # Resampling mixes it into its rim.
+        observed = self._filled(observed, missing)
+        outliers = self.screen.find(observed) & ~missing
+        if not outliers.any():
+            return observed, Faults(_any(missing), None, padding)
+        return self._filled(observed, missing | outliers), Faults(missing | outliers, outliers, padding)
+
+    def pose(self, planes: np.ndarray, *boxes: Box, truth: np.ndarray | None = None) -> "Window":
+        """The planes that were read from these boxes of a frame, as a problem."""
+        (observed, faults), traits, saturated = self.inspect(planes), self.traits, None
+        if self.saturation is not None:
+            present = True if faults.missing is None else ~faults.missing
+            saturated = _any(with_rim((planes >= self.saturation) & present) & present)
+        problem = Problem(
+            self.blur.window(*boxes),
+            Likelihood(observed, traits.noise, traits.sigma, faults.missing, saturated),
+            traits,
+            None if truth is None else self.units.inward(truth),
+            from_zero=self.blur.boundary == "full",
+            exact=False,
+        )
+        return Window(problem, self.units, planes, faults)
+
+    def _filled(self, observed: np.ndarray, missing: np.ndarray) -> np.ndarray:
+        if not missing.any():
+            return observed
+        return np.stack([filled(*pair, self.traits.floor) for pair in zip(observed, missing, strict=True)])
+
+
+class Window(NamedTuple):
+    problem: Problem
+    units: Units
+    planes: np.ndarray  # as they were read
+    faults: Faults
+
+    def image(self, x: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        """An estimate as planes in the image's units. Filler keeps its value."""
+        planes = self.units.outward(without_dark_rings(self.problem.shown(x), self.problem), dtype)
+        if self.faults.filler is not None and planes.shape == self.planes.shape:
+            np.copyto(planes, self.planes, where=self.faults.filler)
+        return planes
+
+    def unchanged(self, dtype: np.dtype) -> np.ndarray:
+        """The planes as they were read, with values for those that had none."""
+        planes = self.planes.astype(dtype)
+        return np.where(np.isfinite(planes), planes, self.units.outward(self.problem.observed, dtype))
+
+
+def _any(mask: np.ndarray) -> np.ndarray | None:
+    return mask if mask.any() else None

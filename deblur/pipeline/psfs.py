@@ -1,0 +1,71 @@
+"""The PSF of each channel: as given, or estimated from the image."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import psf as models
+from ..calibrate.blind import MODELS, EstimatedPSF, estimate
+from ..errors import DeblurError, unknown
+from ..psf.geometry import profiles, spread
+from ..psf.sampling import Grid
+from .scene import Scene
+
+_WINDOW = 4096  # the side of the central part of a huge image that is read for an estimate
+
+
+def is_auto(psf: Any) -> bool:
+    return isinstance(psf, str) and psf.partition(":")[0].strip().lower() == "auto"
+
+
+def model_of(spec: str) -> str | None:
+    """The model that an `auto` spec names, if any."""
+    model = spec.partition(":")[2].strip().lower() or None
+    if model and model not in MODELS:
+        raise unknown("PSF model", model, MODELS)
+    return model
+
+
+def given(psf: Any, image: Grid | None = None) -> list[models.Loaded]:
+    """The user's PSFs, one for all channels or one for each; none if it is to be estimated."""
+    if is_auto(psf):
+        model_of(psf)
+        return []
+    loaded = models.load_each(psf.psf if isinstance(psf, EstimatedPSF) else psf, image)
+    if len({each.kernel.ndim for each in loaded}) > 1:
+        raise DeblurError("some of the PSFs are 2-D and some 3-D: give the same kind for every channel")
+    return loaded
+
+
+def check_size(kernel: np.ndarray, size: tuple[int, ...]) -> None:
+    """Refuse a PSF that dwarfs its image. The work grows with the PSF, and next to nothing could be restored."""
+    for k, line, n in zip(kernel.shape, profiles(abs(kernel)), size, strict=True):
+        if k > max(4 * n, 256) and spread(line) > n:
+            raise DeblurError(f"the PSF is {k} pixels across, and the image only {n}: check the PSF's size and units")
+
+
+def estimated(scene: Scene, spec: str, region: tuple[slice, slice] | None, saturation: float | None) -> EstimatedPSF:
+    layout = scene.layout
+    if len(layout.size) != 2 or layout.frames * layout.channels > 1:
+        raise DeblurError("a PSF can be estimated only from one grey or colour picture: give the PSF of this stack")
+    if region is None:
+        box = tuple(slice(max(0, n - _WINDOW) // 2, min(n, (n + _WINDOW) // 2)) for n in layout.size)
+    else:
+        box = _checked(region, layout.size)
+    planes = scene.read(layout.region(0, 0, box))
+    saturation = scene.ceiling if saturation is None else saturation
+    peak = float(np.max(abs(planes), where=np.isfinite(planes), initial=0)) or 1.0
+    grey = sum(np.divide(plane, peak).astype("f4") for plane in planes) / len(planes)
+    if saturation is not None:  # one full colour spoils the pixel
+        saturation /= peak
+        grey = np.where((planes >= saturation * peak).any(0), np.maximum(grey, saturation), grey)
+    return estimate(np.asarray(grey), model_of(spec), saturation)
+
+
+def _checked(region: Any, size: tuple[int, ...]) -> tuple[slice, ...]:
+    if isinstance(region, tuple | list) and len(region) == 2 and all(isinstance(s, slice) for s in region):
+        spans = [range(n)[part] for part, n in zip(region, size, strict=True)]
+        if math.prod(map(len, spans)) and all(span.step == 1 for span in spans):
+            return tuple(slice(span.start, span.stop) for span in spans)
+    raise DeblurError(f"the region is not a part of the {size[1]} × {size[0]} image: give rows and columns inside it")

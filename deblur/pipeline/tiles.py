@@ -1,0 +1,65 @@
+"""Cutting an image into overlapping pieces. Each is restored alone, and only its core is kept."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from numbers import Integral
+from typing import NamedTuple
+
+from ..errors import DeblurError
+from ..path import Method
+from .layout import Box
+
+_WHOLE = 1_300_000  # values in a frame that is not worth cutting
+_CORES = {1: 1 << 20, 2: 800}  # the side of a core for each number of axes; 192 for more
+
+
+class Tile(NamedTuple):
+    read: Box  # in the image
+    keep: Box  # in the restored piece
+    write: Box  # in the result
+
+
+def halo(reach: tuple[int, ...]) -> tuple[int, ...]:
+    """How far a piece reaches past its core: by then the effect of its unknown border has faded."""
+    return tuple(0 if k == 1 else 2 * k + 16 for k in reach)
+
+
+def core(
+    tile: object, size: tuple[int, ...], colours: int, reach: tuple[int, ...], method: Method, boundary: str
+) -> tuple[int, ...]:
+    """The largest core for the user's `tile`. It is the whole frame where pieces would not agree."""
+    whole = boundary != "unknown" or not method.local
+    if tile is None or (tile == "auto" and (whole or colours * math.prod(size) <= _WHOLE)):
+        return size
+    if tile == "auto":
+        return tuple(min(n, max(_CORES.get(len(size), 192), 6 * h)) for n, h in zip(size, halo(reach), strict=True))
+    if not isinstance(tile, Integral) or isinstance(tile, bool):
+        raise DeblurError(f"tile is {tile!r}: give 'auto', a size in pixels, or None for one piece")
+    if whole:
+        cause = f"boundary {boundary!r}" if method.local else f"method {method.name!r}"
+        raise DeblurError(f"{cause} needs the whole frame, so tiles would leave seams: leave tile at 'auto'")
+    least = max(1, *(min(n, h) for n, h in zip(size, halo(reach), strict=True)))
+    if int(tile) < least:
+        raise DeblurError(f"a tile of {tile} is smaller than its halo for this PSF: give {least} or more, or 'auto'")
+    return tuple(min(n, int(tile)) for n in size)
+
+
+def edges(size: tuple[int, ...], most: tuple[int, ...]) -> list[list[int]]:
+    """Where each axis is cut into equal cores. Cuts fall on even pixels, as the learned prior works on pairs."""
+    counts = (math.ceil(n / m) for n, m in zip(size, most, strict=True))
+    return [
+        sorted({*(n * k // count // 2 * 2 for k in range(count)), n}) for n, count in zip(size, counts, strict=True)
+    ]
+
+
+def cut(cuts: list[list[int]], margins: tuple[int, ...]) -> Iterator[Tile]:
+    """The tiles between `edges`, in C order."""
+    spans = []
+    for line, margin in zip(cuts, margins, strict=True):
+        starts = [max(0, a - margin) // 2 * 2 for a in line]
+        spans.append([
+            (slice(start, min(line[-1], b + margin)), slice(a - start, b - start), slice(a, b))
+            for start, a, b in zip(starts, line, line[1:], strict=False)
+        ])  # fmt: skip
+    return (Tile(*zip(*parts, strict=True)) for parts in itertools.product(*spans))

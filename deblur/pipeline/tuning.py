@@ -1,0 +1,77 @@
+"""A channel's parameter, as chosen on its survey."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..driver import Solver
+from ..errors import DeblurError
+from ..path import Choice, History
+from ..problem import Point
+from .model import Window
+from .survey import Survey
+
+_LEAST, _MOST = 1e-30, 1e9  # for a given parameter: what float32 can work with, and steps that can be waited for
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Crops, a model and a parameter in the model's units. The rest follows from these, on first use."""
+
+    survey: Survey
+    solver: Solver
+    choice: Choice
+    walked: History | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @classmethod
+    def make(cls, survey: Survey, solver: Solver) -> "Tuning":
+        if solver.parameter is None:
+            window = survey.pose()
+            choice, path = solver.choose(window.problem)
+            tuning = cls(survey, solver, choice, path.history if path else None)
+            vars(tuning)["window"] = window
+            return tuning
+        degree, model = solver.method.degree, survey.model
+        value = solver.parameter / model.units.unit**degree if degree else solver.parameter
+        if value > _MOST * model.traits.scale**degree:
+            raise DeblurError(f"the parameter {solver.parameter:g} is far too large: leave it out to have one chosen")
+        return cls(survey, solver, Choice(max(value, _LEAST) if solver.method.sweep else value, "as given"))
+
+    def gentler(self) -> "Tuning":
+        """Further from harm, for a PSF that is in doubt. A parameter that was given stays."""
+        if self.solver.rule is None:
+            return self
+        value = self.solver.method.gentler(self.window.problem, self.choice.parameter)
+        reason = "which is gentler than the rule's choice, as the PSF is in doubt"
+        return Tuning(self.survey, self.solver, Choice(value, reason, self.choice.at_edge), self.walked)
+
+    @property
+    def reported(self) -> Choice:
+        """The choice in the image's units."""
+        factor, value = self.survey.model.units.unit**self.solver.method.degree, self.choice.parameter
+        return self.choice._replace(
+            parameter=value if isinstance(value, int) and factor == 1 else float(value * factor)
+        )
+
+    @cached_property
+    def window(self) -> Window:
+        return self.survey.pose()
+
+    @cached_property
+    def point(self) -> Point:
+        """The crops, restored as the image is."""
+        return self.solver.method.reach(self.window.problem, self.choice.parameter)
+
+    @cached_property
+    def history(self) -> History:
+        """The method's walk on the crops, in the image's units."""
+        columns = self.walked or self.solver.trace(self.window.problem, self.choice.parameter).history
+        degrees = {"parameter": self.solver.method.degree, "gcv": 2, "whiteness": 0, "freedom": 0}
+        unit = np.float64(self.survey.model.units.unit)
+        with np.errstate(over="ignore"):
+            return columns if unit == 1 else {k: v * unit ** degrees.get(k, 1) for k, v in columns.items()}

@@ -1,0 +1,104 @@
+"""Whether to trust a result, judged without the truth on the crops that its parameter was chosen on."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import maximum_filter
+
+from ..backend.vectors import norm
+from ..rules.whiteness import correlation
+from .evidence import Spectra, overshoot
+from .findings import Finding
+from .tuning import Tuning
+
+_SIDE = 384  # of the central part of a large sample that is looked at
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`misfit` is what the result leaves of the data, over the noise: near 1, or up to 5 for JPEG and real lenses.
+
+    `resolution_gain` is how many times as much of the frequency range is passed as before, and `noise_gain` how
+    many times as strong the noise is in the result as in the data.
+    """
+
+    misfit: float
+    resolution_gain: float
+    noise_gain: float
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(finding.text for finding in self.findings)
+
+    def __str__(self) -> str:
+        return (
+            f"Resolution × {self.resolution_gain:.1f}, noise × {self.noise_gain:.1f}; "
+            f"the residual is {self.misfit:.1f} times the noise."
+        )
+
+
+def judge(tuning: Tuning) -> Verdict:
+    problem, point, traits = tuning.window.problem, tuning.point, tuning.window.problem.traits
+    sigma = max(traits.sigma, 1e-4 * traits.scale)
+    left = norm(problem.residual(point.predicted)) / problem.count**0.5
+    if np.ptp(problem.observed) == 0:
+        return Verdict(0.0, 1.0, 1.0, (Finding("flat", 0.0, "The image is flat, so there is nothing to gain."),))
+    probe = 0.5 * sigma * np.random.default_rng(0).standard_normal(problem.observed.shape, "f4")
+    moved = tuning.solver.method.reach(problem.perturbed(probe), point.parameter)
+    noise_gain = float(np.std(problem.shown(moved.x - point.x)) / (0.5 * sigma))
+
+    data = _centre(problem.observed)
+    predicted = data - _centre(problem.masked(problem.observed - point.predicted))
+    spectra = Spectra(data, predicted, problem.blur.psf)
+    gain, findings = spectra.resolution_gain(), []
+    if signs := _signs_of_a_wrong_psf(tuning, spectra, left):
+        suspect = "PSF" if tuning.solver.stop == "auto" else "PSF, or else the parameter,"
+        cure = "estimate it from a region in one plane of focus" if data.ndim == 3 else "measure it from a bead"
+        text = (
+            f"The {suspect} does not seem to fit this image: {'; '.join(signs)}. "
+            f"Try a smaller PSF, check which way round it is, or {cure}."
+        )
+        findings.append(Finding("psf-misfit", left / sigma, text))
+    elif gain < 1.1:
+        cause = (
+            "the blur is very slight"
+            if spectra.passed.mean() > 0.5
+            else "noise hides the detail that the blur weakened"
+        )
+        text = f"There is little to gain: {cause}. The input may serve as well as the result."
+        findings.append(Finding("little-gain", gain, text))
+    return Verdict(left / sigma, gain, noise_gain, tuple(findings))
+
+
+def _signs_of_a_wrong_psf(tuning: Tuning, spectra: Spectra, left: float) -> list[str]:
+    """Each limit lies beyond what the right PSF gives on photographs, print, textures, stars and JPEG files."""
+    problem, point, traits = tuning.window.problem, tuning.point, tuning.window.problem.traits
+    data = _centre(problem.observed)
+    if math.prod(data.shape[1:]) < 32 * 32 or min(data.shape[-2:]) < 32:
+        return []
+    large = left > max(0.012 * traits.scale, 1.5 * traits.sigma)
+    structured = large and correlation(_centre(problem.residual(point.predicted))) > 12
+    restored = _centre(problem.shown(point.x))
+    if (
+        problem.likelihood.saturated is not None and restored.shape == data.shape
+    ):  # a blown highlight overshoots by right
+        near = maximum_filter(_centre(problem.likelihood.saturated), (1, *(2 * k for k in problem.blur.psf.shape)))
+        restored = np.where(near, data, restored)
+    both, negative = overshoot(data, restored)
+    signs = {
+        "the residual looks like an image, not like noise": structured,
+        "the result rings far past the data's range": both > 0.16 or (negative > 0.06 and not tuning.survey.sparse),
+    }
+    if data.ndim == 3 and problem.count > 0.999 * problem.observed.size:  # holes and clipping add detail
+        noise = traits.sigma**2 + 1.5 * min(left, 4 * traits.sigma) ** 2
+        signs["the image has detail that this PSF would have removed"] = (
+            spectra.excess_detail(noise, tuning.survey.sparse) > 5
+        )
+        signs["the gaps in the PSF's spectrum are not in the image's"] = spectra.dip_depth(noise) < 0.5
+    return [sign for sign, found in signs.items() if found]
+
+
+def _centre(planes: np.ndarray) -> np.ndarray:
+    return planes[(slice(None), *(slice(max(0, n - _SIDE) // 2, (n + _SIDE) // 2) for n in planes.shape[1:]))]
