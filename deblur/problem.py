@@ -128,7 +128,8 @@ class Problem:
 
     @property
     def wraps(self) -> bool:
-        return isinstance(self.operator, Convolution) and self.operator.boundary == "periodic"
+        """Whether the first and last pixels of each axis are neighbours."""
+        return getattr(self.operator, "wraps", False)
 
     @property
     def blur(self) -> Convolution:

@@ -16,7 +16,7 @@ _REACH = 4
 _LEAST = 4.0, 5.0  # limits for a lone pixel and for a track, above the sharpness of a star two pixels wide
 _MARGIN = 2.0  # over the PSF's own sharpness
 _DEVIATIONS = 8.0  # of the noise, which an outlier must exceed
-_SHARE = 0.02  # of the image's range, likewise
+_SHARE = 0.04  # of the image's range, likewise
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,18 @@ class Screen:
     lone: float
     track: float
     floor: float
+    white: float  # Where the surroundings are clipped, the mere tip of something dark looks thin.
     noise: Noise
 
     @classmethod
-    def of(cls, psf: np.ndarray, noise: Noise, values: np.ndarray) -> "Screen":
-        """For an image with this PSF and noise, and a sample of its values."""
+    def of(cls, psf: np.ndarray, noise: Noise, values: np.ndarray, white: float) -> "Screen":
+        """For an image with this PSF and noise, a sample of its values, and the value at which they are clipped."""
         planes = np.atleast_2d(psf).reshape(-1, *np.atleast_2d(psf).shape[-2:])
         point = np.pad(planes[planes.max((1, 2)).argmax()], 2 * _REACH).astype("f4")
         across = ndimage.correlate1d(point, _HALF_STEP, 1)
         points = np.stack([point, across, *(ndimage.correlate1d(each, _HALF_STEP, 0) for each in (point, across))])
         lone, track = np.maximum(_MARGIN * np.array(_sharpest(points, 0.05 * point.max())), _LEAST)
-        return cls(lone, track, _SHARE * float(np.ptp(np.percentile(values, [1, 99]))), noise)
+        return cls(lone, track, _SHARE * float(np.ptp(np.percentile(values, [1, 99]))), white, noise)
 
     def find(self, planes: np.ndarray) -> np.ndarray:
         """Where the outliers are, in float32 planes with no missing values."""
@@ -44,7 +45,7 @@ class Screen:
         if planes.ndim > 2 and min(planes.shape[-2:]) > _REACH:
             flat = planes.reshape(-1, *planes.shape[-2:])
             padded, rows = np.pad(flat, [(0, 0), (_REACH,) * 2, (_REACH,) * 2], "reflect"), len(flat) * flat.shape[1]
-            limits = self.lone, self.track, self.floor, self.noise.sigma, self.noise.gain, self.noise.offset
+            limits = self.lone, self.track, self.floor, self.white, self.noise.sigma, self.noise.gain, self.noise.offset
             threads.split(_screen, rows, planes.size // 4, padded, found.reshape(flat.shape), *map(float, limits))
         return found
 
@@ -112,7 +113,7 @@ def _sharpest(points: np.ndarray, floor: float) -> tuple[float, float]:
 @compiled
 def _screen(
     first: int, last: int, planes: np.ndarray, found: np.ndarray, lone: float, track: float,
-    floor: float, sigma: float, gain: float, offset: float,
+    floor: float, white: float, sigma: float, gain: float, offset: float,
 ) -> None:  # fmt: skip
     least, width = max(floor, _DEVIATIONS * sigma), found.shape[2]
     bends = np.empty(width, np.float32)
@@ -129,11 +130,8 @@ def _screen(
             for test in range(3):
                 sign = 1.0 if test == 1 else -1.0
                 excess = value - _opened(p, y, x, sign) if test else _curl(p, y, x)
-                size = abs(excess)
-                if size > least and size**2 > _DEVIATIONS**2 * (sigma**2 + gain * (value - excess - offset)):
-                    around = (
-                        track * _around_track(p, y, x, sign, size / track)
-                        if test
-                        else lone * _around_lone(p, y, x, excess)
-                    )
-                    found[k, y - _REACH, i] |= size > around
+                size, base = abs(excess), value - excess
+                if size < least or size**2 < _DEVIATIONS**2 * (sigma**2 + gain * (base - offset)) or base > white:
+                    continue
+                around = _around_track(p, y, x, sign, size / track) if test else _around_lone(p, y, x, excess)
+                found[k, y - _REACH, i] |= size > around * (track if test else lone)

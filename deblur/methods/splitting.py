@@ -4,8 +4,8 @@ What is left for x is the linear system (AᵀA + ratio LᵀL) x = Aᵀu + ratio 
 diagonal; for other operators, conjugate gradients solve it.
 """
 
-from collections import deque
 from collections.abc import Callable
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
@@ -21,11 +21,13 @@ from ..operators.grid import Grid
 from ..priors import Prior
 from ..problem import Problem
 from ..psf.geometry import spread
-from .cgls import Map, descend
+from .cgls import Map, descend, preconditioner
 
 # These set how fast the steps converge, not where to.
 _RELAX = 1.7
 _OPENING = 0.008  # the weight that a first run falls from, as a share of the contrast
+_FALL = 300  # by how much it may fall in the usual number of steps
+_INNER = 1e-4, 12  # conjugate gradients end when the slope has fallen to this share, or after this many steps
 
 
 class Splitting:
@@ -42,18 +44,15 @@ class Splitting:
         """Move to the minimum for this weight.
 
         The number of steps does not depend on the data, so that all the tiles of an image are treated alike.
-        A first run starts at a large weight, at which the unknown borders settle quickly.
+        A first run starts at a large weight, at which the unknown borders settle quickly, and a long fall from
+        there, as for data with no noise, takes more steps.
         """
         system, prior, schedule = self.system, self.prior, [weight] * max(6, self.steps // 4)
         if self.fresh:
-            opening, falling = (
-                _OPENING * self.problem.traits.scale * self.problem.operator.norm,
-                round(0.6 * self.steps),
-            )
-            schedule = [
-                *np.geomspace(max(weight, opening), weight, falling + 1),
-                *[weight] * (self.steps - falling - 1),
-            ]
+            opening = max(weight, _OPENING * self.problem.traits.scale * self.problem.operator.norm)
+            steps = round(self.steps * np.clip(np.log(opening / weight) / np.log(_FALL), 1, 2))
+            falling = round(0.6 * steps) + 1
+            schedule = [*np.geomspace(opening, weight, falling), *[weight] * (steps - falling)]
         self.fresh = False
         for value in schedule:
             u, v = self.fit.step(system.blurred, _RELAX), prior.step(system.x, _RELAX)
@@ -132,7 +131,7 @@ class Iterative:
     image = frame = (...,)
 
     def __init__(self, problem: Problem) -> None:
-        self.operator, self.x = problem.operator, problem.start()
+        self.operator, self.x, self.inverse = problem.operator, problem.start(), cache(partial(preconditioner, problem))
         self.blurred, self.predict = self.operator.forward(self.x), self.operator.forward
         self.grid = Grid(self.operator.shape, [slice(0, n) for n in self.operator.shape], self.x)
 
@@ -140,7 +139,10 @@ class Iterative:
         return data
 
     def solve(self, u: Array, v: Array, ratio: float, order: int) -> None:
-        self.blurred = self._minimise(u, self.x, lambda x: ratio * (roughness(x, True) if order else x), ratio * v)
+        def penalty(x: Array) -> Array:
+            return ratio * (roughness(x, True) if order else x)
+
+        self.blurred = self._minimise(u, self.x, penalty, ratio * v, self.inverse(order)(ratio))
 
     def power(self) -> Array:
         """As at the middle of the image."""
@@ -162,9 +164,14 @@ class Iterative:
 
         return solve
 
-    def _minimise(self, data: Array, x: Array, penalty: Map, pull: Array, precondition: Map | None = None) -> Array:
+    def _minimise(self, data: Array, x: Array, penalty: Map, pull: Array, precondition: Map) -> Array:
         steps = descend(self.operator, Likelihood(data, Noise(), 0), x, penalty, pull, precondition)
-        return deque(islice(steps, 9), maxlen=1).pop().predicted
+        first = None
+        for step in islice(steps, 1, _INNER[1] + 1):
+            first = first or step.slope
+            if step.slope <= _INNER[0] * first:
+                break
+        return step.predicted
 
 
 def _loop(a: Array, b: Array, transfer: Array, rough: Array, ratio: float) -> None:

@@ -88,6 +88,16 @@ class Matrix:
         start = np.random.default_rng(0).normal(size=min(self._linear.shape))
         return 1.001 * float(svds(self._linear, 1, tol=1e-2, v0=start, return_singular_vectors=False)[0])
 
+    @cached_property
+    def wraps(self) -> bool:
+        """Whether it is a blur of an image with periodic borders: it mixes pixels, and commutes with every shift."""
+        if len(self.shape) < 2 or self.shape != self.data_shape:
+            return False
+        x = np.random.default_rng(0).normal(size=(1, *self.shape))
+        y, axes = self.forward(x), tuple(range(1, x.ndim))
+        small = 1e-5 * abs(y).max()
+        return np.ptp(y / x) > small and abs(self.forward(np.roll(x, 1, axes)) - np.roll(y, 1, axes)).max() < small
+
     def forward(self, x: Array, out: Array | None = None) -> Array:
         return _on_planes(self._linear.matvec, x, self.data_shape, out)
 

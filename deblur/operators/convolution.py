@@ -25,7 +25,7 @@ class Convolution:
         grows = growth(boundary)
         if psf.ndim != len(shape):
             raise DeblurError(f"the PSF has {psf.ndim} axes and the image {len(shape)}: give a PSF with as many")
-        self.psf, self.shape, self.boundary = psf, shape, boundary
+        self.psf, self.shape, self.boundary, self.wraps = psf, shape, boundary, boundary == "periodic"
         self.data_shape = tuple(n + grows * (k - 1) for n, k in zip(shape, psf.shape, strict=True))
         if min(*shape, *self.data_shape) < 1:
             raise DeblurError(
@@ -62,7 +62,7 @@ class Convolution:
         for n, m, k, before in zip(self.shape, self.data_shape, self.psf.shape, self.before, strict=True):
             line, margins = np.arange(n), (before, m + k - 1 - n - before)
             if self._copies:
-                lines.append(np.pad(line, margins, "wrap" if self.boundary == "periodic" else "symmetric"))
+                lines.append(np.pad(line, margins, "wrap" if self.wraps else "symmetric"))
             else:
                 lines.append(np.pad(line, margins, constant_values=-1))
         return lines

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+# For one, and for several.
 _SET_ASIDE = {
-    "outliers": ("hot or dead pixel or cosmic-ray hit", "hot or dead pixels or cosmic-ray hits"),
-    "filler": ("pixel of filler at the edge", "pixels of filler at the edge"),
+    "outliers": ("Set aside {} hot, dead or cosmic-ray pixel.", "Set aside {} hot, dead or cosmic-ray pixels."),
+    "filler": ("Set aside {} pixel of filler at the edge.", "Set aside {} pixels of filler at the edge."),
+    "lamps": ("Restored {} clipped light apart.", "Restored {} clipped lights apart."),
 }
 
 
@@ -25,7 +27,7 @@ def set_aside(counts: Counter[str], complete: bool) -> tuple[Finding, ...]:
     """For these counts of pixels, which are of a sample unless they are `complete`."""
     least = "" if complete else "at least "
     return tuple(
-        Finding(code, counts[code], f"Set aside {least}{counts[code]:,} {names[counts[code] > 1]}.", False)
-        for code, names in _SET_ASIDE.items()
+        Finding(code, counts[code], texts[counts[code] > 1].format(f"{least}{counts[code]:,}"), False)
+        for code, texts in _SET_ASIDE.items()
         if counts[code]
     )

@@ -1,5 +1,6 @@
 """How a channel's data came about, and the way from any window of them to a problem and back."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from ..calibrate import filler
+from ..calibrate import filler, lamps
 from ..calibrate.holes import filled
 from ..calibrate.outliers import Screen
 from ..calibrate.saturation import with_rim, without_dark_rings
@@ -42,10 +43,11 @@ class Faults(NamedTuple):
     missing: np.ndarray | None  # all such places
     outliers: np.ndarray | None = None
     filler: np.ndarray | None = None
+    lamps: np.ndarray | None = None  # one pixel of each
 
     def counts(self, box: Box) -> Counter[str]:
         """The pixels of each kind in a box."""
-        masks = {"outliers": self.outliers, "filler": self.filler}
+        masks = {"outliers": self.outliers, "filler": self.filler, "lamps": self.lamps}
         return +Counter({code: int(mask[:, *box].any(0).sum()) for code, mask in masks.items() if mask is not None})
 
 
@@ -69,7 +71,8 @@ class Model:
         missing, padding = ~np.isfinite(observed), None
         if self.screen is None:
             return self._filled(observed, missing), Faults(_any(missing))
-        patches = [filler.find(each, self.blur.psf) for each in observed.reshape(-1, colours, *observed.shape[1:])]
+        pictures = observed.reshape(-1, colours, *observed.shape[1:])
+        patches = [filler.find(picture, self.blur.psf, self.screen.floor) for picture in pictures]
         if any(patch is not None for patch in patches):
             nowhere = np.zeros(observed.shape[1:], bool)
             padding = np.repeat([nowhere if patch is None else patch for patch in patches], colours, 0)
@@ -80,21 +83,32 @@ class Model:
             return observed, Faults(_any(missing), None, padding)
         return self._filled(observed, missing | outliers), Faults(missing | outliers, outliers, padding)
 
+    @property
+    def white(self) -> float:
+        """The saturation level in the problem's units."""
+        return (math.inf if self.saturation is None else self.saturation - self.units.pedestal) / self.units.unit
+
+    def trails(self, observed: np.ndarray) -> np.ndarray | None:
+        """Where there may be lamps. That takes a level of white to measure them by."""
+        if self.saturation is None or self.screen is None:
+            return None
+        return lamps.trails(observed, self.blur, self.traits.colours, self.white)
+
     def pose(self, planes: np.ndarray, *boxes: Box, truth: np.ndarray | None = None) -> "Window":
         """The planes that were read from these boxes of a frame, as a problem."""
-        (observed, faults), traits, saturated = self.inspect(planes), self.traits, None
-        if self.saturation is not None:
-            present = True if faults.missing is None else ~faults.missing
-            saturated = _any(with_rim((planes >= self.saturation) & present) & present)
-        problem = Problem(
-            self.blur.window(*boxes),
-            Likelihood(observed, traits.noise, traits.sigma, faults.missing, saturated),
-            traits,
-            None if truth is None else self.units.inward(truth),
-            from_zero=self.blur.boundary == "full",
-            exact=False,
-        )
-        return Window(problem, self.units, planes, faults)
+        (observed, faults), blur, traits, layer = self.inspect(planes), self.blur.window(*boxes), self.traits, None
+        trails = self.trails(observed)
+        missing = np.zeros(observed.shape, bool) if faults.missing is None else faults.missing
+        if trails is not None and (found := lamps.fit(observed, missing, trails, blur, traits, self.white)):
+            missing = missing | found.glare
+            faults, layer = faults._replace(missing=missing, lamps=found.peaks), found.layer[:, *blur.frame]
+            observed = self._filled(observed - found.glow, missing)
+        bounds = None if self.saturation is None else _any(with_rim((planes >= self.saturation) & ~missing) & ~missing)
+        likelihood = Likelihood(observed, traits.noise, traits.sigma, faults.missing, bounds)
+        if truth is not None:
+            truth = self.units.inward(truth) - (0 if layer is None else layer)
+        problem = Problem(blur, likelihood, traits, truth, from_zero=blur.boundary == "full", exact=False)
+        return Window(problem, self.units, planes, faults, layer)
 
     def _filled(self, observed: np.ndarray, missing: np.ndarray) -> np.ndarray:
         if not missing.any():
@@ -107,10 +121,12 @@ class Window(NamedTuple):
     units: Units
     planes: np.ndarray  # as they were read
     faults: Faults
+    lamps: np.ndarray | None  # a layer of the scene that the problem leaves out
 
     def image(self, x: np.ndarray, dtype: np.dtype) -> np.ndarray:
         """An estimate as planes in the image's units. Filler keeps its value."""
-        planes = self.units.outward(without_dark_rings(self.problem.shown(x), self.problem), dtype)
+        shown = without_dark_rings(self.problem.shown(x), self.problem)
+        planes = self.units.outward(shown if self.lamps is None else shown + self.lamps, dtype)
         if self.faults.filler is not None and planes.shape == self.planes.shape:
             np.copyto(planes, self.planes, where=self.faults.filler)
         return planes

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
-from scipy.ndimage import uniform_filter
+from scipy.ndimage import maximum_filter, uniform_filter
 
 from ..calibrate.outliers import Screen
 from ..calibrate.saturation import saturation_level
@@ -43,14 +43,19 @@ class Survey:
         size = _crop_size(layout.size, blur.reach)
         places = _places(layout.size, size, layout.frames)
         crops = np.stack([scene.read(layout.region(channel, *place)) for place in places])
-        # What is not data would set the noise and the contrast, by which in turn it is found.
-        sound, counts = crops, Counter[str]()
+        # Faults and lamps would set the noise and the contrast, by which in turn they are found.
+        sound, counts, ceiling = crops, Counter[str](), scene.ceiling
         for _ in range(_ROUNDS):
-            model, values, sparse, offset = _measured(sound, blur, settings, scene.ceiling)
-            faults = model.inspect(np.concatenate(sound))[1]
-            if faults.missing is None or not (found := faults.counts((slice(None),) * psf.ndim)):
+            model, values, sparse, offset = _measured(sound, blur, settings, ceiling)
+            planes = np.concatenate(sound)
+            observed, faults = model.inspect(planes)
+            counts += (found := faults.counts((slice(None),) * psf.ndim))
+            aside = [faults.missing] if found else []
+            if (trails := model.trails(observed)) is not None:
+                aside.append(maximum_filter(trails, (1, 7, 7)))
+            if not aside or (where := np.any(aside, 0) | ~np.isfinite(planes)).all():
                 break
-            sound, counts = np.where(faults.missing.reshape(crops.shape), np.nan, sound), counts + found
+            sound, ceiling = np.where(where.reshape(crops.shape), np.nan, sound), model.saturation or ceiling
         chosen = _textured(values, max(1, _SAMPLE // math.prod(layout.size if whole else size)))
         planes, boxes, truth = np.concatenate(crops[chosen]), [places[k][1] for k in chosen], None
         if whole:
@@ -97,7 +102,9 @@ def _measured(
         values -= offset / units.unit
     traits, sparse = _traits(values, replace(noise, offset=noise.offset - units.pedestal) * (1 / units.unit))
     sample = values.ravel()[:: 1 + values.size // 5000]
-    screen = Screen.of(blur.psf, traits.noise, np.nan_to_num(sample, nan=traits.floor)) if settings.outliers else None
+    white = (0.95 * (saturation or ceiling or math.inf) - units.pedestal) / units.unit  # Compression blurs the level.
+    sample = np.nan_to_num(sample, nan=traits.floor)
+    screen = Screen.of(blur.psf, traits.noise, sample, white) if settings.outliers else None
     return Model(blur, units, traits, saturation, screen), values, sparse, offset
 
 
@@ -112,7 +119,10 @@ def _offset(settings: Settings, noise: Noise, darkest: float, peak: float) -> fl
         return float(settings.offset)
     if not noise.gain:
         return 0.0
-    return noise.offset if settings.noise else max(0.0, min(noise.offset - noise.sigma**2 / noise.gain, darkest))
+    if settings.noise:
+        return noise.offset
+    offset = min(noise.offset - noise.sigma**2 / noise.gain, darkest)
+    return offset if offset > noise.sigma else 0.0
 
 
 def _crop_size(size: tuple[int, ...], psf: tuple[int, ...]) -> tuple[int, ...]:
