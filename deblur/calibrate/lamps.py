@@ -96,7 +96,9 @@ def _lit(x: np.ndarray, onto_trails: np.ndarray, white: float) -> tuple[np.ndarr
     """The patches of an estimate that are lamps, with their skirts, and the brightest pixel of each."""
     labels, count = ndimage.label(x > _NEARLY * white, np.ones((3, 3)))
     index, tops = np.arange(1, count + 1), np.zeros(x.shape, bool)
-    lamps = index[(ndimage.mean(x, labels, index) > _BRIGHT * white) & (ndimage.mean(onto_trails, labels, index) > 0.02)]
+    lamps = index[
+        (ndimage.mean(x, labels, index) > _BRIGHT * white) & (ndimage.mean(onto_trails, labels, index) > 0.02)
+    ]
     for place in ndimage.maximum_position(x, labels, lamps):
         tops[place] = True
     return ndimage.maximum_filter(np.isin(labels, lamps), 3), tops

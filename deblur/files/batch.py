@@ -70,7 +70,7 @@ def held(listing: Listing, psf: Any, options: dict[str, Any]) -> tuple[Any, dict
         if result.parameter is None:
             raise DeblurError(f"no blur was found in {pair.source}, so there is nothing to hold: give the PSF")
         fixed = {"method": result.method, "parameter": result.parameter, "stop": "auto", "region": None}
-        return result.psf if psfs.is_auto(psf) else psf, options | fixed
+        return result.psf if psfs.is_auto(psf) or result._changed_psf else psf, options | fixed
     raise errors[0]
 
 

@@ -69,7 +69,7 @@ class Source:
         result = replace(result, _found=(*warned("file", self.light.picture.metadata.get("notes", ())), *result._found))
         if not self.is_mosaic:
             return result
-        kernel = self.loaded[0].kernel if self.loaded else mosaic.psf_of_mosaic(result.psf)
+        kernel = self.loaded[0].kernel if self.loaded and not result._changed_psf else mosaic.psf_of_mosaic(result.psf)
         return replace(result, psf=kernel, reason=f"{mosaic.NOTE} {result.reason}")
 
 

@@ -15,6 +15,12 @@ def suited(surveys: list[Survey]) -> tuple[str, str]:
     return Counter(map(_suited, surveys)).most_common(1)[0][0]
 
 
+def is_picture(survey: Survey) -> bool:
+    """Whether it is a 2-D scene that goes on past the frame, and so has the spectrum of a photograph."""
+    blur = survey.model.blur
+    return len(blur.shape) == 2 and blur.boundary == "unknown" and not survey.sparse
+
+
 def _suited(survey: Survey) -> tuple[str, str]:
     blur, traits = survey.model.blur, survey.model.traits
     psf = blur.psf

@@ -94,6 +94,10 @@ class Model:
             return None
         return lamps.trails(observed, self.blur, self.traits.colours, self.white)
 
+    def glare(self, observed: np.ndarray) -> np.ndarray | None:
+        """The same with their fringes, for measurements that lamps would mislead."""
+        return None if (trails := self.trails(observed)) is None else maximum_filter(trails, (1, 7, 7))
+
     def pose(self, planes: np.ndarray, *boxes: Box, truth: np.ndarray | None = None) -> "Window":
         """The planes that were read from these boxes of a frame, as a problem."""
         (observed, faults), blur, traits, layer = self.inspect(planes), self.blur.window(*boxes), self.traits, None

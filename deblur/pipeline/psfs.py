@@ -1,4 +1,4 @@
-"""The PSF of each channel: as given, or estimated from the image."""
+"""The PSF of each channel: as given, as corrected by a look at the image, or estimated from it."""
 
 import math
 from typing import Any
@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from .. import psf as models
-from ..calibrate.blind import MODELS, EstimatedPSF, estimate
+from ..calibrate.blind import MODELS, EstimatedPSF, estimate, review
 from ..errors import DeblurError, unknown
 from ..psf.geometry import profiles, spread
 from ..psf.sampling import Grid
+from .findings import Finding
 from .scene import Scene
+from .survey import Survey
 
 _WINDOW = 4096  # the side of the central part of a huge image that is read for an estimate
 
@@ -61,6 +63,25 @@ def estimated(scene: Scene, spec: str, region: tuple[slice, slice] | None, satur
         saturation /= peak
         grey = np.where((planes >= saturation * peak).any(0), np.maximum(grey, saturation), grey)
     return estimate(np.asarray(grey), model_of(spec), saturation)
+
+
+def reviewed(scene: Scene, survey: Survey) -> tuple[np.ndarray, tuple[Finding, ...]]:
+    """The PSF to use for a picture, after a look at the given one where the picture is best textured."""
+    model, layout = survey.model, scene.layout
+    sides = [min(n, review.side(model.blur.psf)) for n in layout.size]
+    centres = [(part.start + part.stop) // 2 for part in survey.boxes[0]]
+    starts = [min(max(0, c - side // 2), n - side) for c, side, n in zip(centres, sides, layout.size, strict=True)]
+    planes = scene.read(layout.region(0, survey.frame, [slice(a, a + n) for a, n in zip(starts, sides, strict=True)]))
+    observed, faults = model.inspect(planes)
+    unusable = [each for each in (faults.missing, observed >= model.white, model.glare(observed)) if each is not None]
+    psf, size, turned = review.review(np.where(np.any(unusable, (0, 1)), np.nan, observed.mean(0)), model.blur.psf)
+    if size == 1 and not turned:
+        return psf, ()
+    signs = [f"{size:.0%} of its size"] * (size != 1) + ["turned by 180°"] * turned
+    text = f"The PSF does not seem to fit this image, whose blur is {' and '.join(signs)}. "
+    if psf is model.blur.psf:
+        return psf, (Finding("psf-narrow", size, text + "Some blur is left: try a wider PSF."),)
+    return psf, (Finding("psf-changed", size, text + "It was changed to suit; name a method to use it as given."),)
 
 
 def _checked(region: Any, size: tuple[int, ...]) -> tuple[slice, ...]:

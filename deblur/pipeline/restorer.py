@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from ..path import Method
 from ..progress import Progress
 from ..psf import Loaded
 from . import findings, psfs, tiles
-from .content import suited
+from .content import is_picture, suited
+from .findings import Finding
 from .layout import Box, Layout
 from .model import Model, Window
 from .result import Restoration, describe
@@ -84,16 +86,18 @@ class Restorer:
             raise DeblurError("a region is where a PSF is estimated: leave it out, or leave the PSF to be estimated")
         kernels = [each.kernel for each in loaded] * (layout.channels // len(loaded))
         cuts = self._tiles(kernels, solvers[0], settings)
-
         whole = has_truth or settings.boundary != "unknown" or not solvers[0].method.local
         self.surveys = [Survey.of(scene, channel, kernel, settings, whole) for channel, kernel in enumerate(kernels)]
         self.psfs, self.reasons = loaded, [estimate.reason] if estimate else []
         self.tunings: list[Tuning] = []
+        self.findings: tuple[Finding, ...] = ()
         if not settings.passive and (estimate is None or estimate.blurred):
             if settings.automatic:
                 name, why = suited(self.surveys)
                 solvers = settings.solvers(name, layout.channels, has_truth)
                 self.reasons.append(why)
+                if estimate is None and layout.channels == 1 and is_picture(self.surveys[0]):
+                    self._review(settings, whole)
             self.tunings = list(map(Tuning.make, self.surveys, solvers))
         if estimate and estimate.doubtful:
             self.tunings = [tuning.gentler() for tuning in self.tunings]
@@ -130,7 +134,14 @@ class Restorer:
         """Until the pieces have been run, what was set aside is known only of the surveys."""
         seen = sum((tuning.survey.set_aside for tuning in self.tunings), Counter[str]())
         found = findings.set_aside(seen if self._set_aside is None else self._set_aside, self._set_aside is not None)
-        return describe(image, self.surveys, self.tunings, self.psfs, self.reasons, found)
+        return describe(image, self.surveys, self.tunings, self.psfs, self.reasons, (*self.findings, *found))
+
+    def _review(self, settings: Settings, whole: bool) -> None:
+        """Correct a given PSF that is a little wrong."""
+        kernel, self.findings = psfs.reviewed(self.scene, self.surveys[0])
+        if kernel is not self.psfs[0].kernel:
+            self.psfs = [replace(self.psfs[0], kernel=kernel)]
+            self.surveys = [Survey.of(self.scene, 0, kernel, settings, whole)]
 
     def _blocks(self) -> Iterable[Block]:
         if len(self.pieces) == 1 and self.tunings and self.surveys[0].planes.shape[1:] == self.scene.layout.size:

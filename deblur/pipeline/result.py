@@ -65,6 +65,10 @@ class Restoration:
         """Sentences that say what looks wrong and what to try. Empty if nothing does."""
         return tuple(finding.text for finding in self.findings if finding.warns)
 
+    @property
+    def _changed_psf(self) -> bool:
+        return any(finding.code == "psf-changed" for finding in self._found)
+
     def record(self) -> dict[str, Any]:
         """Everything but the arrays, ready for JSON."""
         return {
@@ -99,7 +103,8 @@ def describe(
         whole,
         image=image,
         psf=psfs[0].kernel if len(psfs) == 1 else [each.kernel for each in psfs],
-        reason=" ".join(filter(None, (*reasons, whole.reason, *(each.text for each in found)))) or "Left as it is.",
+        reason=" ".join(filter(None, (*reasons, whole.reason, *(each.text for each in found if not each.warns))))
+        or "Left as it is.",
         _label=", ".join(each.label for each in psfs),
         _found=(*of_psfs, *found, *whole._found),
     )

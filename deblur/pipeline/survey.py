@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
-from scipy.ndimage import maximum_filter, uniform_filter
+from scipy.ndimage import uniform_filter
 
 from ..calibrate.outliers import Screen
 from ..calibrate.saturation import saturation_level
@@ -31,6 +31,7 @@ class Survey:
     model: Model
     planes: np.ndarray  # the crops, one after another, in the image's units
     boxes: list[Box]  # where in its frame each lies
+    frame: int  # that of the first, which is the best textured
     truth: np.ndarray | None
     sparse: bool  # nearly all of it is dark background, as in a star field or fluorescence
     offset: float  # the value of no light
@@ -50,9 +51,7 @@ class Survey:
             planes = np.concatenate(sound)
             observed, faults = model.inspect(planes)
             counts += (found := faults.counts((slice(None),) * psf.ndim))
-            aside = [faults.missing] if found else []
-            if (trails := model.trails(observed)) is not None:
-                aside.append(maximum_filter(trails, (1, 7, 7)))
+            aside = [each for each in (faults.missing if found else None, model.glare(observed)) if each is not None]
             if not aside or (where := np.any(aside, 0) | ~np.isfinite(planes)).all():
                 break
             sound, ceiling = np.where(where.reshape(crops.shape), np.nan, sound), model.saturation or ceiling
@@ -64,7 +63,7 @@ class Survey:
             planes = np.concatenate([scene.read(frame) for frame in frames])
             if scene.truth is not None:
                 truth = np.concatenate([planes_of(layout, scene.truth[frame], None) for frame in frames])
-        return cls(model, planes, boxes, truth, sparse, offset, counts)
+        return cls(model, planes, boxes, places[chosen[0]][0], truth, sparse, offset, counts)
 
     def pose(self) -> Window:
         return self.model.pose(self.planes, *self.boxes, truth=self.truth)
@@ -178,11 +177,12 @@ def _palette(values: np.ndarray) -> np.ndarray:
 
 def _textured(values: np.ndarray, count: int) -> np.ndarray:
     """Which crops to keep: from the most textured down to the median, as flat ones say nothing about a parameter."""
-    if len(values) <= count:
-        return np.arange(len(values))
+    if len(values) == 1:
+        return np.arange(1)
     texture = np.zeros(len(values))
     for axis in range(2, values.ndim):
         lines = np.moveaxis(values, axis, -1)
         texture += np.nansum(np.square(lines[..., 4::2] - lines[..., :-4:2]).reshape(len(values), -1), 1)
+    count = min(count, len(values))
     ranks = np.linspace(0, max(count - 1, len(values) / 2), count).round().astype(int)
     return np.argsort(-texture, kind="stable")[ranks]

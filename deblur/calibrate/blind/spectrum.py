@@ -79,6 +79,10 @@ class Spectrum:
         """The noise's standard deviation at the lower frequencies, where compression does not hide it."""
         return float(np.exp(self._solve(kernel).values[-3] / 2))
 
+    def slope(self, kernel: np.ndarray) -> float:
+        """The power of the frequency by which the spectrum of the sharp scene's gradients rises."""
+        return float(self._solve(kernel).values[_DIRECTIONS])
+
     def cepstrum(self, kernel: np.ndarray) -> np.ndarray:
         """The transform of what a kernel leaves unexplained. Motion shows as a dip at its own offset."""
         solution, full = self._solve(kernel), np.zeros(self.bins.shape, np.complex64)
