@@ -93,11 +93,16 @@ def estimate_planes(planes: Iterable[np.ndarray]) -> Noise:
 
 
 def redness(planes: np.ndarray) -> float:
-    """The planes' RMS over that of their finest detail: 1 for white noise, and more when neighbours agree."""
+    """The planes' RMS over that of their finest detail: 1 for white noise, and more when neighbours agree.
+
+    Zeros are missing values.
+    """
     detail = np.concatenate([_finest_detail(plane)[0] for plane in planes]).astype(float)
     if detail.size < 4:
         return 1.0
-    return float(np.sum(np.square(planes, dtype=float)) / np.count_nonzero(planes) / np.mean(detail**2)) ** 0.5
+    inner = planes[:, *(slice(2, -2) if n >= 5 else slice(None) for n in planes.shape[1:])]
+    finest = np.sum(detail**2) / max(1, np.count_nonzero(inner))
+    return float(np.sum(np.square(planes, dtype=float)) / np.count_nonzero(planes) / finest) ** 0.5
 
 
 def _finest_detail(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -127,11 +127,14 @@ def _screen(
             if bends[i] <= least:
                 continue
             x, value = i + _REACH, p[y, i + _REACH]
+            mirrored = 1 + (i in (0, width - 1) or y - _REACH in (0, found.shape[1] - 1))  # It makes a slope a ridge.
             for test in range(3):
                 sign = 1.0 if test == 1 else -1.0
                 excess = value - _opened(p, y, x, sign) if test else _curl(p, y, x)
                 size, base = abs(excess), value - excess
-                if size < least or size**2 < _DEVIATIONS**2 * (sigma**2 + gain * (base - offset)) or base > white:
+                if size < least or size**2 < _DEVIATIONS**2 * (sigma**2 + gain * (base + excess / 2 - offset)):
+                    continue
+                if base > white:
                     continue
                 around = _around_track(p, y, x, sign, size / track) if test else _around_lone(p, y, x, excess)
-                found[k, y - _REACH, i] |= size > around * (track if test else lone)
+                found[k, y - _REACH, i] |= size > around * (track if test else lone) * mirrored

@@ -10,6 +10,7 @@ from .. import psf
 from ..errors import DeblurError
 from ..io import Outputs, Picture, open_image, put_image
 from ..pipeline import psfs
+from ..pipeline.settings import Settings
 from . import mosaic
 from .source import Source, naming
 
@@ -33,7 +34,7 @@ def from_picture(
     """The PSF estimated from a blurred picture, and how it was found."""
     with open_image(path, series=series) as picture, naming(path):
         region = mosaic.region_of_planes(region) if picture.is_mosaic else region
-        found = psfs.estimated(Source.of(picture, spec, gamma).scene, spec, region, None)
+        found = psfs.estimated(Source.of(picture, spec, gamma).scene, spec, Settings(region=region))
     kernel = mosaic.psf_of_mosaic(found.psf) if picture.is_mosaic else found.psf
     warnings = (*picture.metadata.get("notes", ()), *found.warnings)
     return psf.Loaded(kernel, warnings, None, found.spec or "estimated"), found.reason

@@ -86,7 +86,8 @@ def estimate_psf(
     columns to look at, as `np.s_[100:400, 200:600]`. The result can be given to `restore` as its PSF.
     """
     with threads.limit(workers):
-        return psfs.estimated(opened(image, "auto", channel_axis, mask)[0], f"auto:{model or ''}", region, saturation)
+        scene, _ = opened(image, "auto", channel_axis, mask)
+        return psfs.estimated(scene, f"auto:{model or ''}", Settings(region=region, saturation=saturation))
 
 
 def opened(image: Any, psf: Any, channel_axis: int | None, mask: Any, truth: Any = None) -> tuple[Scene, list[Loaded]]:

@@ -11,7 +11,9 @@ from ..errors import DeblurError, unknown
 from ..psf.geometry import profiles, spread
 from ..psf.sampling import Grid
 from .findings import Finding
+from .layout import Layout
 from .scene import Scene
+from .settings import Settings
 from .survey import Survey
 
 _WINDOW = 4096  # the side of the central part of a huge image that is read for an estimate
@@ -47,8 +49,8 @@ def check_size(kernel: np.ndarray, size: tuple[int, ...]) -> None:
             raise DeblurError(f"the PSF is {k} pixels across, and the image only {n}: check the PSF's size and units")
 
 
-def estimated(scene: Scene, spec: str, region: tuple[slice, slice] | None, saturation: float | None) -> EstimatedPSF:
-    layout = scene.layout
+def estimated(scene: Scene, spec: str, settings: Settings) -> EstimatedPSF:
+    layout, region, saturation = scene.layout, settings.region, settings.saturation
     if len(layout.size) != 2 or layout.frames * layout.channels > 1:
         raise DeblurError("a PSF can be estimated only from one grey or colour picture: give the PSF of this stack")
     if region is None:
@@ -58,11 +60,15 @@ def estimated(scene: Scene, spec: str, region: tuple[slice, slice] | None, satur
     planes = scene.read(layout.region(0, 0, box))
     saturation = scene.ceiling if saturation is None else saturation
     peak = float(np.max(abs(planes), where=np.isfinite(planes), initial=0)) or 1.0
-    grey = sum(np.divide(plane, peak).astype("f4") for plane in planes) / len(planes)
+    grey = np.asarray(sum(np.divide(plane, peak).astype("f4") for plane in planes)) / len(planes)
     if saturation is not None:  # one full colour spoils the pixel
         saturation /= peak
         grey = np.where((planes >= saturation * peak).any(0), np.maximum(grey, saturation), grey)
-    return estimate(np.asarray(grey), model_of(spec), saturation)
+    if settings.outliers and np.isfinite(grey).any():  # One sharp fault would argue that there is no blur.
+        slight = Survey.of(Scene(grey, Layout(grey.shape, (0, 1))), 0, models.gaussian(1), Settings(), False).model
+        if (missing := slight.inspect(grey[None])[1].missing) is not None:
+            grey[missing[0]] = np.nan
+    return estimate(grey, model_of(spec), saturation)
 
 
 def reviewed(scene: Scene, survey: Survey) -> tuple[np.ndarray, tuple[Finding, ...]]:

@@ -26,6 +26,7 @@ from .scene import Scene
 from .settings import Settings
 from .survey import Survey
 from .tuning import Tuning
+from .verdict import misfit
 
 _BYTES_PER_VALUE = 130  # the peak of the hungriest method, for each value of a piece and its unseen border
 
@@ -80,7 +81,7 @@ class Restorer:
         self.scene, self.dtype = scene, np.result_type(scene.pixels.dtype, "f4")
         self.shape, estimate = result_shape(layout, loaded, settings.boundary), None
         if not loaded:
-            estimate = psfs.estimated(scene, psf, settings.region, settings.saturation)
+            estimate = psfs.estimated(scene, psf, settings)
             loaded = [Loaded(estimate.psf, estimate.warnings, None, estimate.spec or "estimated")]
         elif settings.region is not None:
             raise DeblurError("a region is where a PSF is estimated: leave it out, or leave the PSF to be estimated")
@@ -92,13 +93,16 @@ class Restorer:
         self.tunings: list[Tuning] = []
         self.findings: tuple[Finding, ...] = ()
         if not settings.passive and (estimate is None or estimate.blurred):
+            wary = settings.automatic and estimate is None and layout.channels == 1 and is_picture(self.surveys[0])
             if settings.automatic:
                 name, why = suited(self.surveys)
                 solvers = settings.solvers(name, layout.channels, has_truth)
                 self.reasons.append(why)
-                if estimate is None and layout.channels == 1 and is_picture(self.surveys[0]):
-                    self._review(settings, whole)
+            if wary:
+                self._review(settings, whole)
             self.tunings = list(map(Tuning.make, self.surveys, solvers))
+            if wary and solvers[0].stop == "auto" and (doubt := misfit(self.tunings[0])):
+                self.tunings = [self.tunings[0].gentler(doubt)]
         if estimate and estimate.doubtful:
             self.tunings = [tuning.gentler() for tuning in self.tunings]
         places = ((channel, frame) for frame in range(layout.frames) for channel in range(layout.channels))

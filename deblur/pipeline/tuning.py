@@ -10,6 +10,7 @@ from ..driver import Solver
 from ..errors import DeblurError
 from ..path import Choice, History
 from ..problem import Point
+from .findings import Finding
 from .model import Window
 from .survey import Survey
 
@@ -24,6 +25,7 @@ class Tuning:
     solver: Solver
     choice: Choice
     walked: History | None = None
+    doubt: Finding | None = None  # what was wrong with a bolder choice
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
@@ -42,13 +44,15 @@ class Tuning:
             raise DeblurError(f"the parameter {solver.parameter:g} is far too large: leave it out to have one chosen")
         return cls(survey, solver, Choice(max(value, _LEAST) if solver.method.sweep else value, "as given"))
 
-    def gentler(self) -> "Tuning":
+    def gentler(self, doubt: Finding | None = None) -> "Tuning":
         """Further from harm, for a PSF that is in doubt. A parameter that was given stays."""
         if self.solver.rule is None:
             return self
         value = self.solver.method.gentler(self.window.problem, self.choice.parameter)
         reason = "which is gentler than the rule's choice, as the PSF is in doubt"
-        return Tuning(self.survey, self.solver, Choice(value, reason, self.choice.at_edge), self.walked)
+        tuning = Tuning(self.survey, self.solver, Choice(value, reason, self.choice.at_edge), self.walked, doubt)
+        vars(tuning)["window"] = self.window
+        return tuning
 
     @property
     def reported(self) -> Choice:

@@ -49,18 +49,10 @@ def judge(tuning: Tuning) -> Verdict:
     moved = tuning.solver.method.reach(problem.perturbed(probe), point.parameter)
     noise_gain = float(np.std(problem.shown(moved.x - point.x)) / (0.5 * sigma))
 
-    data = _centre(problem.observed)
-    predicted = data - _centre(problem.masked(problem.observed - point.predicted))
-    spectra = Spectra(data, predicted, problem.blur.psf)
+    spectra = _spectra(tuning)
     gain, findings = spectra.resolution_gain(), []
-    if signs := _signs_of_a_wrong_psf(tuning, spectra, left):
-        suspect = "PSF" if tuning.solver.stop == "auto" else "PSF, or else the parameter,"
-        cure = "estimate it from a region in one plane of focus" if data.ndim == 3 else "measure it from a bead"
-        text = (
-            f"The {suspect} does not seem to fit this image: {'; '.join(signs)}. "
-            f"Try a smaller PSF, check which way round it is, or {cure}."
-        )
-        findings.append(Finding("psf-misfit", left / sigma, text))
+    if wrong := tuning.doubt or misfit(tuning):
+        findings.append(wrong)
     elif gain < 1.1:
         cause = (
             "the blur is very slight"
@@ -72,7 +64,28 @@ def judge(tuning: Tuning) -> Verdict:
     return Verdict(left / sigma, gain, noise_gain, tuple(findings))
 
 
-def _signs_of_a_wrong_psf(tuning: Tuning, spectra: Spectra, left: float) -> list[str]:
+def misfit(tuning: Tuning) -> Finding | None:
+    """The evidence, if there is any, that the PSF is wrong."""
+    problem, traits = tuning.window.problem, tuning.survey.model.traits
+    left = norm(problem.residual(tuning.point.predicted)) / problem.count**0.5
+    if not np.ptp(problem.observed) or not (signs := _signs_of_a_wrong_psf(tuning, left)):
+        return None
+    suspect = "PSF" if tuning.solver.stop == "auto" else "PSF, or else the parameter,"
+    cure = "estimate it from a region in one plane of focus" if problem.observed.ndim == 3 else "measure it from a bead"
+    text = (
+        f"The {suspect} does not seem to fit this image: {'; '.join(signs)}. "
+        f"Try a smaller PSF, check which way round it is, or {cure}."
+    )
+    return Finding("psf-misfit", left / max(traits.sigma, 1e-4 * traits.scale), text)
+
+
+def _spectra(tuning: Tuning) -> Spectra:
+    problem = tuning.window.problem
+    data = _centre(problem.observed)
+    return Spectra(data, data - _centre(problem.masked(problem.observed - tuning.point.predicted)), problem.blur.psf)
+
+
+def _signs_of_a_wrong_psf(tuning: Tuning, left: float) -> list[str]:
     """Each limit lies beyond what the right PSF gives on photographs, print, textures, stars and JPEG files."""
     problem, point, traits = tuning.window.problem, tuning.point, tuning.window.problem.traits
     data = _centre(problem.observed)
@@ -92,7 +105,7 @@ def _signs_of_a_wrong_psf(tuning: Tuning, spectra: Spectra, left: float) -> list
         "the result rings far past the data's range": both > 0.16 or (negative > 0.06 and not tuning.survey.sparse),
     }
     if data.ndim == 3 and problem.count > 0.999 * problem.observed.size:  # holes and clipping add detail
-        noise = traits.sigma**2 + 1.5 * min(left, 4 * traits.sigma) ** 2
+        spectra, noise = _spectra(tuning), traits.sigma**2 + 1.5 * min(left, 4 * traits.sigma) ** 2
         signs["the image has detail that this PSF would have removed"] = (
             spectra.excess_detail(noise, tuning.survey.sparse) > 5
         )

@@ -72,12 +72,12 @@ def test_the_default_step_suits_narrow_psfs(psf):
         (np.eye(4), {"step": 50, "parameter": 400}, "sgd diverged.*smaller step"),
         (np.eye(4), {"step": 50}, "sgd diverged"),
         (np.eye(4), {"order": "ciclic"}, "did you mean 'cyclic'"),
-        (aslinearoperator(np.eye(4)), {}, "needs the rows of A"),
+        (aslinearoperator(sparse.eye(5000)), {}, "needs the rows of A"),
     ],
 )
 def test_refusals(A, options, message):
     with pytest.raises(deblur.DeblurError, match=message):
-        deblur.solve(A, np.ones(4), method="sgd", **options)
+        deblur.solve(A, np.ones(A.shape[0]), method="sgd", **options)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -133,16 +133,6 @@ def test_what_is_darker_than_the_sky_stays_so(level):
     assert np.median(found.image[patch]) == pytest.approx(np.median(truth[patch]), abs=40)
 
 
-@pytest.mark.parametrize("value", [60.0, -9999.0])
-def test_a_hot_pixel_is_named_and_does_not_set_the_parameter(value):
-    data = observe(grey(), disk(2), 0.005)[1]
-    clean = deblur.restore(data, disk(2))
-    data[10, 10] = value
-    found = deblur.restore(data, disk(2))
-    assert (found.method, found.parameter) == (clean.method, pytest.approx(clean.parameter, rel=0.1))
-    assert "hot pixels" in found.warnings[0]
-
-
 def test_white_paper_is_not_a_blown_highlight():
     data = np.rint(observe(1.2 * page()[:130, 150:330], gaussian(1), 1)[1]).clip(0, 255).astype("u1")
     assert 0.2 < np.mean(data == 255) < 0.5

@@ -212,7 +212,7 @@ def test_any_name_stays_text_in_a_figure_and_on_the_terminal(run):
 def test_it_runs_where_numba_can_write_no_cache(tmp_path):
     """Files in the place of the cache folders stand in for read-only folders, which root could write."""
     shutil.copytree(Path(deblur.__file__).parent, tmp_path / "deblur", ignore=shutil.ignore_patterns("__pycache__"))
-    for blocked in tmp_path / "deblur/kernels/__pycache__", tmp_path / "home":
+    for blocked in tmp_path / "deblur/backend/__pycache__", tmp_path / "home":
         blocked.touch()
     settings = {k: v for k, v in os.environ.items() if k not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
     code = "import numpy; from deblur.backend import vectors; print(vectors.norm(numpy.ones(4)), vectors.__file__)"
