@@ -5,6 +5,7 @@ import argparse
 import blind
 import chapter
 import classify
+import damage
 import quality
 import speed
 
@@ -13,6 +14,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", help="a folder with set12/*.png, levin09.npz and mnist_1789.npz")
     folder = parser.parse_args().data
     data = ["--data", folder] if folder else []
-    for benchmark, arguments in (speed, []), (quality, data), (blind, data), (chapter, []), (classify, data):
+    runs = (speed, []), (quality, data), (damage, data), (blind, data), (chapter, []), (classify, data)
+    for benchmark, arguments in runs:
         print(f"\n## {benchmark.__name__}")
         benchmark.main(arguments)
