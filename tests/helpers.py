@@ -48,3 +48,9 @@ def rms(values):
 def gain(image, blurred, truth):
     """How many dB nearer to the truth the image is than the blurred one."""
     return psnr(image, truth) - psnr(blurred, truth)
+
+
+def likeness(kernel, other):
+    """The peak of the normalised cross-correlation, blind to shifts and to detail under a pixel."""
+    a, b = (ndimage.gaussian_filter(np.pad(k, 3), 0.8) for k in (kernel, other))
+    return signal.correlate(a, b).max() / np.linalg.norm(a) / np.linalg.norm(b)

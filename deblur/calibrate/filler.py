@@ -10,7 +10,7 @@ _MARGIN = 2.0  # over the abruptness of a blurred edge
 
 
 def find(colours: np.ndarray, psf: np.ndarray, floor: float) -> np.ndarray | None:
-    """The flat patches that reach the edge of a window, and end in a step of over `floor` that is too abrupt for the blur.
+    """The flat patches that reach a window's edge, and end in a step of over `floor` that is too abrupt for the blur.
 
     A patch that reaches the edge of the frame also reaches that of each tile that it lies in.
     """

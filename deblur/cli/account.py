@@ -1,6 +1,7 @@
 """What `deblur restore` says of each file, and of a batch."""
 
 import json
+import shlex
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -15,27 +16,59 @@ if TYPE_CHECKING:
 _MOST_NAMED = 10
 
 
-def tell(record: dict[str, Any], as_json: bool, known: Collection[str] = ()) -> None:
-    """A file's record. Warnings that are `known` are not said again."""
+_OUTCOMES = {
+    "improved": "Improved.",
+    "unsure": "Restored, but it may be no better: look at it.",
+    "failed": "Failed: it looks blurred, but could not be restored, so it is as it was.",
+    "sharp": "Sharp already, or there is nothing to gain.",
+}
+_ADVICE = {
+    "gaussian": ("To remove a slight softness", "--psf auto:gaussian"),
+    "motion": ("If the blur is a straight line", "--psf auto:motion"),
+    "auto": ("To estimate a PSF of any form", "--psf auto"),
+    "region": ("With a box around the blurred part that matters", "--region X,Y,W,H"),
+    "trail": ("With a box around the trail of one small light", "--trail X,Y,W,H"),
+    "report": ("To see the evidence, add to the same command", None),
+}
+
+
+def tell(record: dict[str, Any], as_json: bool, verbose: bool, known: Collection[str] = ()) -> None:
+    """A file's record, with its outcome first. Warnings that are `known` are not said again."""
     from ..pipeline import Verdict
 
     if as_json:
         emit(json.dumps(record), f"{record['target']} was written")
-    light = "" if record["encoding"] == "linear" else f", in linear light ({record['encoding']} undone)"
-    say(f"{record['target']}: method {record['method']}, PSF {record['psf']}{light}. {record['reason']}")
+    verdict = Verdict(**record["verdict"])
+    say(f"{record['target']}: {_OUTCOMES[verdict.outcome]} {_next_step(record, verdict.advice)}".strip())
     if record["parameter"] is not None:
-        clipped = f" {record['clipped']:.2%} of the values were clipped." if record["clipped"] else ""
-        say(f"  {Verdict(**record['verdict'])}{clipped}")
+        light = "" if record["encoding"] == "linear" else f", in linear light ({record['encoding']} undone)"
+        noticed = [each["text"] for each in record["findings"] if not each["warns"] and not verbose]
+        clipped = [f"{record['clipped']:.2%} of the values were clipped."] * bool(record["clipped"])
+        say(" ".join([f"  PSF {record['psf']}, method {record['method']}{light}.", *noticed, *clipped]))
+    if verbose:
+        say(f"  {record['reason']}" + f" {verdict}" * (record["parameter"] is not None))
     for warning in record["warnings"]:
         if warning not in known:
             say(f"  warning: {warning}")
 
 
+def _next_step(record: dict[str, Any], advice: str) -> str:
+    if not advice:
+        return ""
+    when, flags = _ADVICE[advice]
+    if flags is None:
+        return f"{when}: --report report.png --overwrite"
+    source, target = (
+        shlex.quote(f"./{name}" if name[0] == "-" else name) for name in (record["source"], record["target"])
+    )
+    return f"{when}, try: deblur restore {source} -o {target} --overwrite {flags}"
+
+
 class Account:
     """Tells a batch's outcomes as they come. What has one cause in many files is said once."""
 
-    def __init__(self, listing: "Listing", as_json: bool, psf_warnings: set[str]) -> None:
-        self.listing, self.as_json, self.psf_warnings = listing, as_json, psf_warnings
+    def __init__(self, listing: "Listing", as_json: bool, verbose: bool, psf_warnings: set[str]) -> None:
+        self.listing, self.as_json, self.verbose, self.psf_warnings = listing, as_json, verbose, psf_warnings
         self.counts = Counter(restored=0, unchanged=0, skipped=len(listing.pairs) - len(listing.todo), failed=0)
         self.warned: set[str] = set()
         self.failures: dict[str, tuple[str, list[Path]]] = {}  # by cause: the first message, and all the files
@@ -46,7 +79,7 @@ class Account:
 
         if not isinstance(outcome, DeblurError):
             self.counts["unchanged" if outcome["parameter"] is None else "restored"] += 1
-            tell(outcome, self.as_json, self.warned)
+            tell(outcome, self.as_json, self.verbose, self.warned)
             self.warned |= self.psf_warnings.intersection(outcome["warnings"])
             return
         self.counts["failed"] += 1

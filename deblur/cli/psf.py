@@ -23,6 +23,7 @@ class _WithSpecs(click.Command):
 @click.option("--from-bead", "bead", type=shared.PATH, help="Prepare the PSF from an image of a bead or star.")
 @click.option("--estimate", "blurred", type=shared.PATH, help="Estimate the PSF from a blurred picture.")
 @shared.estimate_from
+@shared.trail
 @shared.gamma
 @shared.series
 @shared.overwrite
@@ -32,6 +33,7 @@ def psf(
     bead: Path | None,
     blurred: Path | None,
     region: tuple[slice, slice] | None,
+    trail: tuple[slice, slice] | None,
     gamma: str,
     series: str | None,
     overwrite: bool,
@@ -44,6 +46,7 @@ def psf(
     from ..files.kernel import from_bead, from_picture, writer
     from ..io import Outputs
     from ..pipeline.psfs import is_auto
+    from ..pipeline.settings import Settings
     from ..psf import load
 
     if [bool(spec) and not (blurred and is_auto(spec)), bool(bead), bool(blurred)].count(True) != 1:
@@ -51,7 +54,7 @@ def psf(
     with Outputs(overwrite, spec, bead, blurred) as outputs:
         write = writer(outputs, output)
         if blurred:
-            found, reason = from_picture(blurred, spec or "auto", region, gamma, series)
+            found, reason = from_picture(blurred, spec or "auto", Settings(region=region, trail=trail), gamma, series)
         else:
             found, reason = from_bead(bead, series) if bead else load(spec or ""), ""
         write(found)

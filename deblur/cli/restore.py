@@ -39,6 +39,7 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
     "one a channel. By default it is estimated; auto:disk, auto:gaussian and auto:motion fit a model.",
 )
 @shared.estimate_from
+@shared.trail
 @click.option(
     "--method", default="auto", metavar="NAME", help="auto, learned, tv, rl, rl-fast, cgls, gd, sgd, tikhonov or tsvd."
 )
@@ -70,6 +71,7 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
 @shared.series
 @click.option("--report", type=PATH, help="Also draw a one-page report: a .png, .pdf or .svg file.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a file on standard output.")
+@click.option("-v", "--verbose", is_flag=True, help="Also say what was chosen, and why.")
 @shared.overwrite
 @click.option(
     "--format", "suffix", metavar="SUFFIX", help="Batches: the outputs' format. By default each input's, or else TIFF."
@@ -91,13 +93,14 @@ def restore(
     output: str,
     psf: tuple[str, ...],
     as_json: bool,
+    verbose: bool,
     suffix: str | None,
     skip_existing: bool,
     recursive: bool,
     hold: bool,
     **options: Any,
 ) -> int:
-    """Sharpen image files, or folders of them, and say what was chosen."""
+    """Sharpen image files, or folders of them, and say whether it worked."""
     from ..files import batch, restore_file
     from ..files.listing import Listing, is_folder
     from ..io import Outputs
@@ -107,7 +110,7 @@ def restore(
     into_folder = output.endswith(("/", os.sep)) or suffix is not None
     if len(sources) > 1 or any(map(is_folder, (*sources, target))) or into_folder:
         listing = Listing.of(sources, target, suffix, recursive, skip_existing)
-        account = Account(listing, as_json, batch.begin(listing, kernel, options))
+        account = Account(listing, as_json, verbose, batch.begin(listing, kernel, options))
         with bar(True) as advance:
             if hold and listing.todo:
                 kernel, options = batch.held(listing, kernel, options)
@@ -118,5 +121,5 @@ def restore(
         Outputs(True, sources).check(target)
         shared.say(f"{target} is there already.")
     else:
-        tell(restore_file(sources[0], target, kernel, progress=True, **options).record(), as_json)
+        tell(restore_file(sources[0], target, kernel, progress=True, **options).record(), as_json, verbose)
     return 0

@@ -17,9 +17,9 @@ output = click.option("-o", "--output", type=PATH, required=True, help="The file
 overwrite = click.option("--overwrite", is_flag=True, help="Replace an output that exists.")
 gamma = click.option(
     "--gamma",
-    type=click.Choice(["auto", "srgb", "linear"], case_sensitive=False),
+    metavar="CURVE",
     default="auto",
-    help="How stored values relate to light. By default the file's own tags say.",
+    help="How stored values relate to light: auto, srgb, linear or a power. Auto starts from the file's tags.",
 )
 dtype = click.option(
     "--dtype", metavar="TYPE", help="The output's type, such as float32 or uint16. By default the input's."
@@ -84,4 +84,7 @@ def region(context: click.Context, parameter: click.Parameter, text: str | None)
 
 estimate_from = click.option(
     "--region", callback=region, metavar="X,Y,W,H", help="Estimate the PSF from this part of the image."
+)
+trail = click.option(
+    "--trail", callback=region, metavar="X,Y,W,H", help="Take the PSF from the trail of the one light in this box."
 )

@@ -63,13 +63,15 @@ def held(listing: Listing, psf: Any, options: dict[str, Any]) -> tuple[Any, dict
     """
     errors = []
     for pair in listing.pairs:
-        result = _guarded(pair, partial(_choose, pair.source, psf, options))
-        if isinstance(result, DeblurError):
-            errors.append(result)
+        chosen = _guarded(pair, partial(_choose, pair.source, psf, options))
+        if isinstance(chosen, DeblurError):
+            errors.append(chosen)
             continue
+        result, gamma = chosen
         if result.parameter is None:
             raise DeblurError(f"no blur was found in {pair.source}, so there is nothing to hold: give the PSF")
-        fixed = {"method": result.method, "parameter": result.parameter, "stop": "auto", "region": None}
+        fixed = {"method": result.method, "parameter": result.parameter, "stop": "auto", "gamma": gamma}
+        fixed |= {"region": None, "trail": None}
         return result.psf if psfs.is_auto(psf) or result._changed_psf else psf, options | fixed
     raise errors[0]
 
@@ -108,10 +110,11 @@ def _settings(options: dict[str, Any]) -> Settings:
     return Settings.of(**{name: options[name] for name in options.keys() - _FILE_OPTIONS})
 
 
-def _choose(path: Path, psf: Any, options: dict[str, Any]) -> Restoration:
+def _choose(path: Path, psf: Any, options: dict[str, Any]) -> tuple[Restoration, str | float]:
     with open_image(path, series=options.get("series")) as picture, threads.limit(options.get("workers")), naming(path):
         opened = Source.of(picture, psf, options.get("gamma", "auto"), options.get("mask"), options.get("truth"))
-        return opened.completed(opened.restorer(_settings(options)).result())
+        opened = opened.estimated(settings := _settings(options))
+        return opened.completed(opened.restorer(settings).result()), opened.gamma
 
 
 def _share(advance: Progress, done: int, total: int, share: float) -> None:

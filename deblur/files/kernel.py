@@ -9,7 +9,6 @@ import numpy as np
 from .. import psf
 from ..errors import DeblurError
 from ..io import Outputs, Picture, open_image, put_image
-from ..pipeline import psfs
 from ..pipeline.settings import Settings
 from . import mosaic
 from .source import Source, naming
@@ -28,13 +27,10 @@ def from_bead(path: Path, series: str | None) -> psf.Loaded:
     return replace(loaded, warnings=warnings, spacing=spacing if len(spacing) == kernel.ndim else None)
 
 
-def from_picture(
-    path: Path, spec: str, region: tuple[slice, slice] | None, gamma: str, series: str | None
-) -> tuple[psf.Loaded, str]:
+def from_picture(path: Path, spec: str, settings: Settings, gamma: str, series: str | None) -> tuple[psf.Loaded, str]:
     """The PSF estimated from a blurred picture, and how it was found."""
     with open_image(path, series=series) as picture, naming(path):
-        region = mosaic.region_of_planes(region) if picture.is_mosaic else region
-        found = psfs.estimated(Source.of(picture, spec, gamma).scene, spec, Settings(region=region))
+        found = Source.of(picture, spec, gamma).estimated(settings).psf
     kernel = mosaic.psf_of_mosaic(found.psf) if picture.is_mosaic else found.psf
     warnings = (*picture.metadata.get("notes", ()), *found.warnings)
     return psf.Loaded(kernel, warnings, None, found.spec or "estimated"), found.reason

@@ -1,22 +1,29 @@
 """A file's stored values as linear light."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import unknown
 from ..io import SRGB, Curve, Picture
+from ..io.curves import named
 from ..pipeline.layout import Box
 
 GAMMAS = "auto", "srgb", "linear"
 
-_NEARLY_WHITE = 0.99  # compression leaves a blown highlight a little below white
+_BETWEEN = 1.5
+NEARLY_WHITE = 0.99  # compression leaves a blown highlight a little below white
 
 
-def as_gamma(gamma: object) -> str:
-    if (name := str(gamma).lower()) not in GAMMAS:
-        raise unknown("gamma", gamma, GAMMAS)
-    return name
+def as_gamma(gamma: object) -> str | float:
+    """One of `GAMMAS`, or the power that turns stored values into light."""
+    if (name := str(gamma).strip().lower()) in GAMMAS:
+        return name
+    with suppress(ValueError):
+        if 0.2 <= float(name) <= 5:
+            return float(name)
+    raise unknown("gamma", gamma, (*GAMMAS, "a number from 0.2 to 5"))
 
 
 @dataclass(frozen=True)
@@ -27,9 +34,21 @@ class Light:
     curve: Curve | None
 
     @classmethod
-    def of(cls, picture: Picture, gamma: str) -> "Light":
+    def of(cls, picture: Picture, gamma: str | float) -> "Light":
         gamma = as_gamma(gamma)
+        if isinstance(gamma, float):
+            return cls(picture, named(gamma))
         return cls(picture, picture.curve if gamma == "auto" else SRGB if gamma == "srgb" else None)
+
+    @property
+    def rivals(self) -> tuple[str | float, ...]:
+        """Other values of `gamma` that a photograph may need, likeliest first: cameras do not keep to their tags."""
+        picture = self.picture
+        if picture.is_mosaic or picture.metadata.get("camera_raw"):
+            return ()
+        if self.curve:
+            return _BETWEEN, "linear"
+        return (_BETWEEN, "srgb") if "S" in picture.axes and picture.white == 255 else ()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -50,7 +69,7 @@ class Light:
         """The light from which a pixel counts as saturated."""
         if self.picture.white in (None, 1):
             return None
-        return float(self.decode(np.array(self.white * (_NEARLY_WHITE if self.curve else 1))))
+        return float(self.decode(np.array(self.white * (NEARLY_WHITE if self.curve else 1))))
 
     def decode(self, stored: np.ndarray) -> np.ndarray:
         return stored if self.curve is None else self.white * self.curve.decode(stored / np.float32(self.white))

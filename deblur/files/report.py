@@ -48,7 +48,7 @@ def _figure(result: Restoration, views: list["_View"]) -> Figure:
     _show(
         axes["psf"],
         np.sqrt(psf.clip(0)),
-        f"PSF, {' × '.join(map(str, first.psf.shape))} (square root)",
+        f"The blur (PSF), {' × '.join(map(str, first.psf.shape))} pixels\nWhat one point of light was spread into",
         cmap="magma",
     )
     if first._tuning is not None:
@@ -59,7 +59,7 @@ def _figure(result: Restoration, views: list["_View"]) -> Figure:
         _show(
             axes["residual"],
             residual,
-            "Residual: it should look like noise",
+            "What the result leaves unexplained\nIt should look like noise, not like the picture",
             cmap="RdBu",
             vmin=-limit,
             vmax=limit,
@@ -68,7 +68,7 @@ def _figure(result: Restoration, views: list["_View"]) -> Figure:
     else:
         axes["residual"].set_visible(False)
         axes["curve"].set_visible(False)
-    lines = [f"Method: {result.method}. {result.reason}", str(result.verdict)]
+    lines = [f"Outcome: {result.verdict.outcome}.", f"Method: {result.method}. {result.reason}", str(result.verdict)]
     lines += [f"Warning: {text}" for text in result.warnings] or ["No warnings."]
     text = "\n\n".join(textwrap.fill(literal(line), 84) for line in lines)
     axes["text"].text(0.02, 1, text, va="top", size=9, transform=axes["text"].transAxes, in_layout=False)
@@ -79,7 +79,7 @@ def _figure(result: Restoration, views: list["_View"]) -> Figure:
 def _pictures(axes: dict[Any, Axes], views: list["_View"]) -> None:
     """Before and after, whole and enlarged where they differ most, on one scale."""
     overviews = [view.overview() for view in views]
-    low, high = np.nanpercentile(np.concatenate([each.ravel() for each in overviews]), [0.05, 99.9])
+    tones = _tones(views[0].light.picture, np.concatenate([each.ravel() for each in overviews]))
     stride = views[1].stride
     detail = np.nan_to_num(np.hypot(*np.gradient(np.pad(overviews[1].mean(-1), 1, "edge"))))
     centre = np.unravel_index(uniform_filter(detail, max(1, _CROP // stride), mode="constant").argmax(), detail.shape)
@@ -91,10 +91,10 @@ def _pictures(axes: dict[Any, Axes], views: list["_View"]) -> None:
     for name, view, overview in zip(("before", "after"), views, overviews, strict=True):
         near = view.read(slice(top, top + _CROP), slice(left, left + _CROP))
         for key, pixels, title in (
-            (name, overview, name.capitalize()),
-            (f"near {name}", near, f"{name.capitalize()}, enlarged"),
+            (name, overview, f"{name.capitalize()}\nThe whole picture, in the same tones on both sides"),
+            (f"near {name}", near, f"{name.capitalize()}, enlarged\nThe orange box, where there is most detail"),
         ):
-            shown = np.nan_to_num((pixels - low) / (high - low or 1)).clip(0, 1)
+            shown = tones(pixels)
             _show(
                 axes[key],
                 shown if shown.shape[-1] == 3 else shown.mean(-1),
@@ -110,6 +110,18 @@ def _pictures(axes: dict[Any, Axes], views: list["_View"]) -> None:
             color="orange",
         )
         axes[name].add_patch(box)
+
+
+def _tones(picture: Picture, values: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A photograph is shown as a viewer shows it. Other data, and a picture that would be black, are stretched."""
+    values = values[np.isfinite(values)]
+    low, middle, bright, high = np.percentile(values, [0.05, 50, 99, 99.9]) if values.size else (0, 0, 0, 1)
+    white, power = picture.white or 1, 1.0
+    if (picture.curve or picture.white == 255) and bright > 0.15 * white:
+        low, high = 0, white
+    elif low < middle < low + 0.2 * (high - low):  # Bring the median up to a fifth.
+        power = max(0.3, np.log(0.2) / np.log((middle - low) / (high - low)))
+    return lambda pixels: np.nan_to_num((pixels - low) / (high - low or 1)).clip(0, 1) ** power
 
 
 class _View:
@@ -157,7 +169,8 @@ def _curve(axes: Axes, result: Restoration, unit: str) -> None:
     axes.set(
         xlabel=f"{unit} (less regularised to the right)",
         ylabel="score over its lowest",
-        title=f"Rule: {result.rule}",
+        title=f"How far to go, by rule {result.rule}\nLow scores are good, and the dashed line is the choice",
     )
+    axes.title.set_fontsize(10)
     axes.set_ylim(0.98, min(3, axes.get_ylim()[1]))
     axes.legend()

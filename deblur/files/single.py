@@ -27,7 +27,7 @@ def restore_file(
     target: PathLike,
     psf: Any = "auto",
     *,
-    gamma: str = "auto",
+    gamma: str | float = "auto",
     overwrite: bool = False,
     dtype: Any = None,
     series: int | str | None = None,
@@ -41,7 +41,8 @@ def restore_file(
 ) -> Restoration:
     """Restore the image in `source` and write it to `target`, which keeps its depth, axes, alpha and metadata.
 
-    `gamma` says how the stored values relate to light: `auto` believes the file, `srgb` and `linear` overrule it.
+    `gamma` says how the stored values relate to light: `auto` starts from the file's tags; `srgb`, `linear` or a
+    power overrules them.
     `dtype` is the output's type, `series` the name or number of one of several images in the file, `report` a PNG,
     PDF or SVG page to draw, and `scheduler` a Dask scheduler's address. `mask` and `truth` are arrays or files. The
     other options are those of `restore`.
@@ -68,7 +69,11 @@ def restore_file(
 
                 draw = page(outputs, report)
             with naming(source):
+                settings.check(opened.scene.layout.channels, truth is not None)
+                opened = opened.estimated(settings)
                 restorer = opened.restorer(settings)
+            if opened.light is not light:
+                light, store.encode = opened.light, opened.light.encode
             for restored in restorer.run(advance, cluster):
                 region, block = opened.in_file(*restored)
                 store.put(sink, region, block)

@@ -22,7 +22,7 @@ from ..pipeline.settings import Settings
 from ..psf import Loaded
 from ..psf.sampling import Grid
 from . import mosaic
-from .light import Light
+from .light import NEARLY_WHITE, Light, as_gamma
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,17 @@ class Source:
     scene: Scene  # of a Bayer mosaic, its four planes
     psf: Any  # as the user gave it
     loaded: list[Loaded]  # on the file's pixels; none if it is to be estimated
+    gamma: str | float
 
     @classmethod
-    def of(cls, picture: Picture, psf: Any, gamma: str, mask: Any = None, truth: Any = None) -> "Source":
+    def of(cls, picture: Picture, psf: Any, gamma: str | float, mask: Any = None, truth: Any = None) -> "Source":
         """`mask` and `truth` are arrays or files."""
         light, loaded = Light.of(picture, gamma), psfs.given(psf, Grid.of(picture))
         layout = layout_of(light, loaded)
         scene = Scene(light, layout, as_mask(read_mask(mask), layout), _truth(truth, light), light.ceiling)
-        return cls(light, _in_planes(scene, picture, loaded) if picture.is_mosaic else scene, psf, loaded)
+        return cls(
+            light, _in_planes(scene, picture, loaded) if picture.is_mosaic else scene, psf, loaded, as_gamma(gamma)
+        )
 
     @property
     def is_mosaic(self) -> bool:
@@ -49,8 +52,31 @@ class Source:
         """On the scene's pixels."""
         return list(map(mosaic.psf_of_planes, self.loaded)) if self.is_mosaic else self.loaded
 
+    def estimated(self, settings: Settings) -> "Source":
+        """This source with its PSF estimated and, for a photograph, under the tone curve that fits best.
+
+        The search is made on the stored values, so that a tag cannot decide whether it succeeds.
+        """
+        if self.loaded or not isinstance(self.psf, str):
+            return self
+        gammas = ("auto", *self.light.rivals) if self.gamma == "auto" and self.scene.truth is None else ()
+        if len(gammas) < 2:
+            return replace(self, psf=psfs.estimated(self.scene, self.psf, self._in_scene(settings)))
+        lights = [Light.of(self.light.picture, gamma) for gamma in gammas]
+        stored = Light(self.light.picture, None)
+        scene = replace(self.scene, pixels=stored, ceiling=stored.ceiling and NEARLY_WHITE * stored.white)
+        found = psfs.estimated(scene, self.psf, settings, [light.decode if light.curve else None for light in lights])
+        light, gamma = lights[found._tone], gammas[found._tone]
+        if found._tone:
+            found = replace(found, reason=f"{found.reason} It fits best with --gamma {gamma}, so that was used.")
+        scene = replace(self.scene, pixels=light, ceiling=light.ceiling)
+        return replace(self, light=light, scene=scene, psf=found, gamma=gamma)
+
     def restorer(self, settings: Settings) -> Restorer:
-        """For settings whose levels are stored values, and whose region is in the file's pixels."""
+        return Restorer(self.scene, self.psf, self.psfs, self._in_scene(settings))
+
+    def _in_scene(self, settings: Settings) -> Settings:
+        """From settings whose levels are stored values, and whose region is in the file's pixels."""
         for name in "saturation", "offset":
             if isinstance(level := getattr(settings, name), Real) and 0 < float(level) < math.inf:
                 with np.errstate(over="ignore"):
@@ -58,7 +84,8 @@ class Source:
                 settings = replace(settings, **{name: decoded})
         if self.is_mosaic:
             settings = replace(settings, region=mosaic.region_of_planes(settings.region))
-        return Restorer(self.scene, self.psf, self.psfs, settings)
+            settings = replace(settings, trail=mosaic.region_of_planes(settings.trail))
+        return settings
 
     def in_file(self, region: Box, block: np.ndarray) -> tuple[Box, np.ndarray]:
         """A restored block of the scene, as the file is laid out."""

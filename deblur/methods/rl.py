@@ -11,6 +11,8 @@ from ..backend.arrays import like, namespace, to_host
 from ..errors import DeblurError
 from ..problem import Point, Problem
 
+_BRIGHTEST = 1000  # times the level at which the data clip
+
 
 def richardson_lucy(problem: Problem) -> Iterator[Point]:
     """x <- x * Aᵀ(b / Ax) / Aᵀ1, from a flat start."""
@@ -61,6 +63,8 @@ def _iterate(problem: Problem, accelerated: bool) -> Iterator[Point]:
         vectors.count_update(light, operator.adjoint(ratio, seen), reciprocal, tiny)
         if accelerated:
             vectors.count_extrapolate(light, previous, max(k - 2, 0) / (k + 5))
+            if likelihood.saturated is not None:  # Nothing pulls back a pixel all of whose light is clipped.
+                light[...] = xp.clip(light, None, _BRIGHTEST * float(xp.max(counts)) / operator.norm)
 
 
 def _sky(problem: Problem) -> np.ndarray:

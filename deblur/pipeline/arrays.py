@@ -75,6 +75,7 @@ def estimate_psf(
     model: str | None = None,
     *,
     region: tuple[slice, slice] | None = None,
+    trail: tuple[slice, slice] | None = None,
     channel_axis: int | None = None,
     mask: Any = None,
     saturation: float | None = None,
@@ -83,11 +84,12 @@ def estimate_psf(
     """Estimate the PSF of one grey or colour picture, in linear light, from the picture alone.
 
     `model` is `gaussian`, `disk` or `motion`; by default the PSF may take any form. `region` is the rows and
-    columns to look at, as `np.s_[100:400, 200:600]`. The result can be given to `restore` as its PSF.
+    columns to look at, as `np.s_[100:400, 200:600]`. `trail` is those around the trail of one light.
+    The result can be given to `restore` as its PSF.
     """
     with threads.limit(workers):
         scene, _ = opened(image, "auto", channel_axis, mask)
-        return psfs.estimated(scene, f"auto:{model or ''}", Settings(region=region, saturation=saturation))
+        return psfs.estimated(scene, f"auto:{model or ''}", Settings(region=region, trail=trail, saturation=saturation))
 
 
 def opened(image: Any, psf: Any, channel_axis: int | None, mask: Any, truth: Any = None) -> tuple[Scene, list[Loaded]]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -99,3 +100,14 @@ class Layout:
         """The image's shape with another spatial size."""
         sizes = dict(zip(self.spatial, size, strict=True))
         return tuple(sizes.get(axis, n) for axis, n in enumerate(self.shape))
+
+
+def as_box(given: Any, size: tuple[int, ...], name: str) -> Box:
+    """A user's rows and columns, cut to an image of this size. None is all of it."""
+    if given is None:
+        return tuple(slice(0, n) for n in size)
+    if isinstance(given, tuple | list) and len(given) == 2 and all(isinstance(part, slice) for part in given):
+        spans = [range(n)[part] for part, n in zip(given, size, strict=True)]
+        if math.prod(map(len, spans)) and all(span.step == 1 for span in spans):
+            return tuple(slice(span.start, span.stop) for span in spans)
+    raise DeblurError(f"the {name} is not a part of the {size[1]} × {size[0]} image: give rows and columns inside it")

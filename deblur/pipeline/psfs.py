@@ -1,22 +1,25 @@
 """The PSF of each channel: as given, as corrected by a look at the image, or estimated from it."""
 
-import math
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import psf as models
-from ..calibrate.blind import MODELS, EstimatedPSF, estimate, review
+from ..calibrate.blind import MODELS, EstimatedPSF, Tone, colour_weights, estimate, review
+from ..calibrate.saturation import saturation_level
 from ..errors import DeblurError, unknown
 from ..psf.geometry import profiles, spread
 from ..psf.sampling import Grid
 from .findings import Finding
-from .layout import Layout
+from .layout import Box, Layout, as_box
 from .scene import Scene
 from .settings import Settings
 from .survey import Survey
 
 _WINDOW = 4096  # the side of the central part of a huge image that is read for an estimate
+_LONGEST_TRAIL = 600
 
 
 def is_auto(psf: Any) -> bool:
@@ -49,26 +52,52 @@ def check_size(kernel: np.ndarray, size: tuple[int, ...]) -> None:
             raise DeblurError(f"the PSF is {k} pixels across, and the image only {n}: check the PSF's size and units")
 
 
-def estimated(scene: Scene, spec: str, settings: Settings) -> EstimatedPSF:
-    layout, region, saturation = scene.layout, settings.region, settings.saturation
+def estimated(scene: Scene, spec: str, settings: Settings, tones: Sequence[Tone | None] = ()) -> EstimatedPSF:
+    """The scene is light, unless there are `tones` to choose from, of which None leaves the values as they are."""
+    layout, model = scene.layout, model_of(spec)
     if len(layout.size) != 2 or layout.frames * layout.channels > 1:
         raise DeblurError("a PSF can be estimated only from one grey or colour picture: give the PSF of this stack")
-    if region is None:
-        box = tuple(slice(max(0, n - _WINDOW) // 2, min(n, (n + _WINDOW) // 2)) for n in layout.size)
-    else:
-        box = _checked(region, layout.size)
+    if model and settings.trail is not None:
+        raise DeblurError(f"a trail is a PSF of its own, so there is no {model} to fit: give one or the other")
+    box = as_box(settings.region, layout.size, "region")
+    box = tuple(
+        slice(s.start + max(0, s.stop - s.start - _WINDOW) // 2, min(s.stop, (s.start + s.stop + _WINDOW) // 2))
+        for s in box
+    )
     planes = scene.read(layout.region(0, 0, box))
-    saturation = scene.ceiling if saturation is None else saturation
     peak = float(np.max(abs(planes), where=np.isfinite(planes), initial=0)) or 1.0
-    grey = np.asarray(sum(np.divide(plane, peak).astype("f4") for plane in planes)) / len(planes)
-    if saturation is not None:  # one full colour spoils the pixel
-        saturation /= peak
-        grey = np.where((planes >= saturation * peak).any(0), np.maximum(grey, saturation), grey)
+    white = settings.saturation
+    if white is None and np.isfinite(planes).any():
+        white = saturation_level(planes, scene.ceiling)
+
+    weights = colour_weights(planes, white)
+
+    def as_grey(planes: np.ndarray) -> np.ndarray:
+        parts = (weight * np.divide(plane, peak).astype("f4") for weight, plane in zip(weights, planes, strict=True))
+        return np.asarray(sum(parts))
+
+    grey, trail = as_grey(planes), None
+    if settings.trail is not None:
+        trail = as_grey(scene.read(layout.region(0, 0, _trail_box(settings.trail, layout.size))))
     if settings.outliers and np.isfinite(grey).any():  # One sharp fault would argue that there is no blur.
         slight = Survey.of(Scene(grey, Layout(grey.shape, (0, 1))), 0, models.gaussian(1), Settings(), False).model
         if (missing := slight.inspect(grey[None])[1].missing) is not None:
             grey[missing[0]] = np.nan
-    return estimate(grey, model_of(spec), saturation)
+    scaled = [tone and partial(_of_scaled, tone, peak) for tone in tones]
+    return estimate(grey, model, None if white is None else white / peak, scaled, trail)
+
+
+def _of_scaled(tone: Tone, peak: float, values: np.ndarray) -> np.ndarray:
+    return tone(values * peak) / peak
+
+
+def _trail_box(trail: Any, size: tuple[int, ...]) -> Box:
+    box = as_box(trail, size, "trail")
+    if not all(5 <= part.stop - part.start <= _LONGEST_TRAIL for part in box):
+        raise DeblurError(
+            f"the trail's box must be 5 to {_LONGEST_TRAIL} pixels a side: draw it close around one light"
+        )
+    return box
 
 
 def reviewed(scene: Scene, survey: Survey) -> tuple[np.ndarray, tuple[Finding, ...]]:
@@ -88,11 +117,3 @@ def reviewed(scene: Scene, survey: Survey) -> tuple[np.ndarray, tuple[Finding, .
     if psf is model.blur.psf:
         return psf, (Finding("psf-narrow", size, text + "Some blur is left: try a wider PSF."),)
     return psf, (Finding("psf-changed", size, text + "It was changed to suit; name a method to use it as given."),)
-
-
-def _checked(region: Any, size: tuple[int, ...]) -> tuple[slice, ...]:
-    if isinstance(region, tuple | list) and len(region) == 2 and all(isinstance(s, slice) for s in region):
-        spans = [range(n)[part] for part, n in zip(region, size, strict=True)]
-        if math.prod(map(len, spans)) and all(span.step == 1 for span in spans):
-            return tuple(slice(span.start, span.stop) for span in spans)
-    raise DeblurError(f"the region is not a part of the {size[1]} × {size[0]} image: give rows and columns inside it")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backend import threads
+from ..calibrate.blind import EstimatedPSF
 from ..driver import Solver
 from ..errors import DeblurError
 from ..io.limits import memory
@@ -69,7 +70,7 @@ class Restorer:
     """Checks a request, then settles each channel's noise, PSF, method and parameter."""
 
     def __init__(self, scene: Scene, psf: Any, loaded: list[Loaded], settings: Settings) -> None:
-        """`psf` is as the user gave it, and `loaded` holds it ready for use unless it is to be estimated."""
+        """`psf` is as the user gave it, or an estimate that was made for this scene. `loaded` holds a given one."""
         layout, has_truth = scene.layout, scene.truth is not None
         if len(loaded) not in (0, 1, layout.channels):
             raise DeblurError(
@@ -81,15 +82,16 @@ class Restorer:
         self.scene, self.dtype = scene, np.result_type(scene.pixels.dtype, "f4")
         self.shape, estimate = result_shape(layout, loaded, settings.boundary), None
         if not loaded:
-            estimate = psfs.estimated(scene, psf, settings)
+            estimate = psf if isinstance(psf, EstimatedPSF) else psfs.estimated(scene, psf, settings)
             loaded = [Loaded(estimate.psf, estimate.warnings, None, estimate.spec or "estimated")]
-        elif settings.region is not None:
-            raise DeblurError("a region is where a PSF is estimated: leave it out, or leave the PSF to be estimated")
+        elif settings.region is not None or settings.trail is not None:
+            name = "trail" if settings.region is None else "region"
+            raise DeblurError(f"a {name} is where a PSF is estimated: leave it out, or leave the PSF to be estimated")
         kernels = [each.kernel for each in loaded] * (layout.channels // len(loaded))
         cuts = self._tiles(kernels, solvers[0], settings)
         whole = has_truth or settings.boundary != "unknown" or not solvers[0].method.local
         self.surveys = [Survey.of(scene, channel, kernel, settings, whole) for channel, kernel in enumerate(kernels)]
-        self.psfs, self.reasons = loaded, [estimate.reason] if estimate else []
+        self.psfs, self.estimate, self.reasons = loaded, estimate, [estimate.reason] if estimate else []
         self.tunings: list[Tuning] = []
         self.findings: tuple[Finding, ...] = ()
         if not settings.passive and (estimate is None or estimate.blurred):
@@ -138,7 +140,8 @@ class Restorer:
         """Until the pieces have been run, what was set aside is known only of the surveys."""
         seen = sum((tuning.survey.set_aside for tuning in self.tunings), Counter[str]())
         found = findings.set_aside(seen if self._set_aside is None else self._set_aside, self._set_aside is not None)
-        return describe(image, self.surveys, self.tunings, self.psfs, self.reasons, (*self.findings, *found))
+        result = describe(image, self.surveys, self.tunings, self.psfs, self.reasons, (*self.findings, *found))
+        return replace(result, _estimate=self.estimate)
 
     def _review(self, settings: Settings, whole: bool) -> None:
         """Correct a given PSF that is a little wrong."""

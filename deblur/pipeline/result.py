@@ -4,8 +4,10 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from ..calibrate.blind import EstimatedPSF
 from ..path import History
 from ..psf import Loaded
+from .content import is_picture
 from .findings import Finding, warned
 from .survey import Survey
 from .tuning import Tuning
@@ -34,6 +36,7 @@ class Restoration:
     _label: str = field(default="", repr=False)
     _found: tuple[Finding, ...] = field(default=(), repr=False)
     _tuning: Tuning | None = field(default=None, repr=False)  # the crops from which the verdict and history follow
+    _estimate: EstimatedPSF | None = field(default=None, repr=False)
     _file: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @property
@@ -45,10 +48,25 @@ class Restoration:
 
     @cached_property
     def verdict(self) -> Verdict:
-        """Worked out on first use. Of several channels, it is that of the one that fits worst."""
+        """Worked out on first use. Of several channels, it is that of the least sure one that fits worst."""
         if self.channels:
-            return max((channel.verdict for channel in self.channels), key=lambda verdict: verdict.misfit)
-        return judge(self._tuning) if self._tuning else Verdict(0.0, 1.0, 1.0)
+            return max(
+                (part.verdict for part in self.channels),
+                key=lambda v: (v.outcome == "unsure", v.outcome != "sharp", v.misfit),
+            )
+        verdict = (
+            judge(self._tuning, trusted=self._estimate is not None)
+            if self._tuning
+            else Verdict(0.0, 1.0, 1.0, (), "sharp")
+        )
+        if self._estimate is not None:
+            return replace(verdict, outcome=self._estimate.outcome, advice=self._estimate.advice)
+        if any(
+            finding.code in ("psf-changed", "psf-narrow", "psf-misfit") for finding in (*self._found, *verdict.findings)
+        ):
+            can_estimate = self._tuning is not None and is_picture(self._tuning.survey)
+            return replace(verdict, outcome="unsure", advice="auto" if can_estimate else "report")
+        return verdict
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -28,6 +28,7 @@ class Settings:
     tile: Any = "auto"
     rng: Seed = 0
     region: Any = None
+    trail: Any = None
     options: dict[str, Any] = field(default_factory=dict)
 
     @classmethod

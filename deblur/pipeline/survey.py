@@ -14,7 +14,7 @@ from ..errors import DeblurError
 from ..noise import Noise, as_noise, estimate_planes
 from ..operators import Convolution
 from ..problem import Traits
-from .layout import Box
+from .layout import Box, as_box
 from .model import Model, Units, Window
 from .scene import Scene, planes_of
 from .settings import Settings
@@ -41,8 +41,9 @@ class Survey:
     def of(cls, scene: Scene, channel: int, psf: np.ndarray, settings: Settings, whole: bool) -> "Survey":
         """With `whole`, the parameter is to be chosen on whole frames, and only the traits come from crops."""
         layout, blur = scene.layout, Convolution.explaining(scene.layout.size, psf, settings.boundary)
-        size = _crop_size(layout.size, blur.reach)
-        places = _places(layout.size, size, layout.frames)
+        within = as_box(settings.region, layout.size, "region")  # The rest need not share its blur.
+        size = _crop_size(tuple(part.stop - part.start for part in within), blur.reach)
+        places = _places(within, size, layout.frames)
         crops = np.stack([scene.read(layout.region(channel, *place)) for place in places])
         # Faults and lamps would set the noise and the contrast, by which in turn they are found.
         sound, counts, ceiling = crops, Counter[str](), scene.ceiling
@@ -131,8 +132,9 @@ def _crop_size(size: tuple[int, ...], psf: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(min(n, round(max(side, widths * k, 48))) for n, k in zip(size, psf, strict=True))
 
 
-def _places(size: tuple[int, ...], crop: tuple[int, ...], frames: int) -> list[tuple[int, Box]]:
+def _places(within: Box, crop: tuple[int, ...], frames: int) -> list[tuple[int, Box]]:
     """Boxes spread evenly over the frames. Large boxes are fewer, so that a survey reads little."""
+    size = [part.stop - part.start for part in within]
     most = int(np.clip(8e6 // math.prod(crop), 1, _CANDIDATES))
     counts = [frames, *(math.ceil(n / c) for n, c in zip(size, crop, strict=True))]
     while math.prod(counts) > most:
@@ -142,6 +144,7 @@ def _places(size: tuple[int, ...], crop: tuple[int, ...], frames: int) -> list[t
         np.linspace(0, room, count).astype(int) if count > 1 else [room // 2]
         for room, count in zip((frames - 1, *np.subtract(size, crop)), counts, strict=True)
     ]
+    starts[1:] = [np.add(line, part.start) for line, part in zip(starts[1:], within, strict=True)]
     corners = ([int(line[i]) for line, i in zip(starts, index, strict=True)] for index in np.ndindex(*counts))
     return [(frame, tuple(slice(a, a + n) for a, n in zip(at, crop, strict=True))) for frame, *at in corners]
 

@@ -21,12 +21,17 @@ class Verdict:
 
     `resolution_gain` is how many times as much of the frequency range is passed as before, and `noise_gain` how
     many times as strong the noise is in the result as in the data.
+
+    `outcome` is `improved`; `unsure` (look at it); `failed` (it is blurred, but comes back as it was); or `sharp`
+    (there is nothing to gain). Unless it is `improved`, `advice` names what to try next.
     """
 
     misfit: float
     resolution_gain: float
     noise_gain: float
     findings: tuple[Finding, ...] = ()
+    outcome: str = "improved"
+    advice: str = ""
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -39,19 +44,22 @@ class Verdict:
         )
 
 
-def judge(tuning: Tuning) -> Verdict:
+def judge(tuning: Tuning, trusted: bool) -> Verdict:
+    """A `trusted` PSF has a score of its own, so no signs of a wrong one are looked for."""
     problem, point, traits = tuning.window.problem, tuning.point, tuning.window.problem.traits
     sigma = max(traits.sigma, 1e-4 * traits.scale)
     left = norm(problem.residual(point.predicted)) / problem.count**0.5
     if np.ptp(problem.observed) == 0:
-        return Verdict(0.0, 1.0, 1.0, (Finding("flat", 0.0, "The image is flat, so there is nothing to gain."),))
+        return Verdict(
+            0.0, 1.0, 1.0, (Finding("flat", 0.0, "The image is flat, so there is nothing to gain."),), "sharp", "report"
+        )
     probe = 0.5 * sigma * np.random.default_rng(0).standard_normal(problem.observed.shape, "f4")
     moved = tuning.solver.method.reach(problem.perturbed(probe), point.parameter)
     noise_gain = float(np.std(problem.shown(moved.x - point.x)) / (0.5 * sigma))
 
     spectra = _spectra(tuning)
     gain, findings = spectra.resolution_gain(), []
-    if wrong := tuning.doubt or misfit(tuning):
+    if wrong := not trusted and (tuning.doubt or misfit(tuning)):
         findings.append(wrong)
     elif gain < 1.1:
         cause = (
@@ -60,7 +68,7 @@ def judge(tuning: Tuning) -> Verdict:
             else "noise hides the detail that the blur weakened"
         )
         text = f"There is little to gain: {cause}. The input may serve as well as the result."
-        findings.append(Finding("little-gain", gain, text))
+        return Verdict(left / sigma, gain, noise_gain, (Finding("little-gain", gain, text),), "sharp", "report")
     return Verdict(left / sigma, gain, noise_gain, tuple(findings))
 
 

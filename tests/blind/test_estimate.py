@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+from helpers import likeness
 from PIL import Image
 from scipy import ndimage, signal
 from skimage import color, data
@@ -15,12 +16,6 @@ NOISE = np.random.default_rng(0).standard_normal((200, 200))
 
 def observe(scene, kernel, sigma=0.004):
     return np.random.default_rng(0).normal(signal.fftconvolve(scene, kernel, "valid"), sigma)
-
-
-def likeness(kernel, other):
-    """The peak of the normalised cross-correlation, blind to shifts and to detail under a pixel."""
-    a, b = (ndimage.gaussian_filter(np.pad(k, 3), 0.8) for k in (kernel, other))
-    return signal.correlate(a, b).max() / np.linalg.norm(a) / np.linalg.norm(b)
 
 
 def numbers(spec):
@@ -65,7 +60,7 @@ def test_a_wide_blur_is_fitted_on_a_reduced_image():
 
 @pytest.mark.parametrize(
     "sharp",
-    [SCENE[:128, :128], data.checkerboard()[:110, :110] / 255, data.grass()[:128, :128] / 255, SCENE[:48]],
+    [SCENE[:128, :128], data.checkerboard()[:110, :110] / 255, data.grass()[:128, :128] / 255, SCENE[90:138]],
 )
 def test_a_sharp_image_has_no_blur(sharp):
     found = estimate_psf(sharp)
@@ -76,7 +71,7 @@ def test_blur_in_a_part_of_the_frame_is_doubted_and_a_region_settles_it():
     scene = color.rgb2gray(data.astronaut())[:400, 50:450]
     image = observe(scene, psf.disk(4))
     image[262:, 262:] = 0.4 + 0.3 * scene[266:-4, 266:-4]
-    assert any("PSF does not fit the whole frame" in text for text in estimate_psf(image, "disk").warnings)
+    assert any("does not fit the whole frame" in text for text in estimate_psf(image, "disk").warnings)
     found = estimate_psf(image, "disk", region=np.s_[:250, :250])
     assert not found.doubtful and numbers(found.spec) == pytest.approx([4], abs=0.1)
 

@@ -46,7 +46,7 @@ def test_doubt_in_the_psf_moves_a_chosen_weight_a_few_steps_and_a_given_one_not_
     tv = deblur.methods.METHODS["tv"]
     own = deblur.Method("mine", tv.path, "weight", tv.sweep)
     sure = deblur.restore(DATA, disk(2), method=own).parameter
-    monkeypatch.setattr(psfs, "estimate", lambda *_: psfs.EstimatedPSF(disk(2), None, "", ("The PSF is doubtful.",)))
+    monkeypatch.setattr(psfs, "estimate", lambda *_: psfs.EstimatedPSF(disk(2), None, "", ("Doubtful.",), "unsure"))
     assert deblur.restore(DATA, method=own).parameter == pytest.approx(sure * 1.8**3)
     assert deblur.restore(DATA, method=own, parameter=3e-4).parameter == 3e-4
 

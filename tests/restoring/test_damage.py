@@ -107,7 +107,7 @@ def test_lamps_shrink_to_points_and_leave_the_scene_alone(method, psf):
 
 
 def test_the_offset_is_found_or_given_and_is_not_light():
-    truth, light = observe(5 + 3000 * grey(128) ** 6, gaussian(1.5))
+    _, light = observe(5 + 3000 * grey(128) ** 6, gaussian(1.5))
     counts = poisson(light, 2.0)
     bare = deblur.restore(counts, gaussian(1.5), method="rl", parameter=30, offset=0).image
     given, auto, naive = (

@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from ...backend.fourier import power
 from ...operators.differences import gradient, gradient_adjoint
@@ -17,71 +18,102 @@ from .kernel import descend, extent, reframe, unit
 from .views import MIN_SIDE, View, Views
 
 ZOOM = math.sqrt(2)
-_COARSEST = 8  # levels above the image's own, so a 16-fold reduction
-_WIDEST = 56  # a kernel that would grow past this is estimated on a reduced image
+WIDEST = 56  # a kernel that would grow past this is estimated on a reduced image
 _SIDE = 320
 _ROUNDS = 9
-_MARGIN = 6
+_MARGIN = 8
 
 
 class Style(NamedTuple):
     cost: float  # of a non-zero gradient in the cartoon
     whitening: float  # how much fine detail outweighs coarse in the kernel's fit
+    haze: float  # the cost of the kernel's faint parts
+    thinning: float = 1.0  # how fast that cost grows as the kernel gets fatter than a line
+    reach: float = 0.085  # the kernel's largest radius, as a share of the frame. Given room, it takes up the scene.
+    start: float = 0.5  # the width of the first kernel
+    coarsest: int = 8  # levels above the image's own
+    ground: float = 0.0  # how strongly the cartoon's faint parts are pulled to a plain ground
 
 
-FINE, BOLD = Style(0.002, 0.6), Style(0.007, 0.25)
+FINE = Style(0.002, 0.6, 0.012, thinning=0, reach=1 / 6)
+OTHERS = (
+    Style(0.004, 0.4, 0.03),
+    Style(0.007, 0.25, 0.045, reach=0.14),
+    Style(0.004, 0.4, 0.045, start=2, coarsest=5),  # for scenes that have no edges left when they are much reduced
+    Style(0.004, 0.4, 0.06, ground=0.5),  # for print and lights
+)
 
 
-def sketch(views: Views, style: Style, finest: int | None = None) -> tuple[np.ndarray, int]:
-    """The kernel at a level, and that level: the image is reduced `ZOOM ** level` times there.
+class Sketch(NamedTuple):
+    """A kernel for the image reduced `ZOOM ** level` times."""
 
-    Unless `finest` names it, the level is the finest at which the kernel is still of a handy size.
-    """
-    level = min(int(math.log(min(views.shape) / MIN_SIDE, ZOOM)), _COARSEST)
-    kernel = unit(np.pad(gaussian(0.5), 1))
-    while True:
-        cost = style.cost * 1.3 ** min(level - 2, 3)
+    kernel: np.ndarray
+    level: int
+    style: Style
+
+    @classmethod
+    def first(cls, views: Views, style: Style) -> "Sketch":
+        level = min(int(math.log(min(views.shape) / MIN_SIDE, ZOOM)), style.coarsest)
+        return cls(unit(np.pad(gaussian(style.start), 1)), level, style)._fitted(views)
+
+    def down(self, views: Views, finest: int) -> "Sketch":
+        """Carried down the pyramid to a level, or for as long as the kernel is of a handy size."""
+        if self.level <= finest or ZOOM * extent(self.kernel) > WIDEST:
+            return self
+        finer = self._replace(level=self.level - 1)
+        finer = finer._replace(kernel=reframe(self.kernel, _MARGIN, finer._reach(views), ZOOM))
+        if finer.level == 0 and min(views.shape) > 2 * MIN_SIDE:
+            return finer  # the last level is the dearest, and refinement does it better
+        return finer._fitted(views).down(views, finest)
+
+    def _reach(self, views: Views) -> int:
+        side = min(views.shape) / ZOOM**self.level
+        return int(min(side * self.style.reach + 1.5, side / 6, _SIDE / 6))
+
+    def _fitted(self, views: Views) -> "Sketch":
+        kernel, level, style = self
         view = views.view(ZOOM**level, _SIDE if level < 3 else _SIDE * 3 // 4)
-        kernel = _alternate(view, kernel, cost, style.whitening)
-        if level == (finest or 0):
-            return kernel, level
-        if finest is None and ZOOM * extent(kernel) > _WIDEST:
-            return kernel, level
-        level -= 1
-        kernel = reframe(kernel, _MARGIN, _reach(min(views.shape) / ZOOM**level), ZOOM)
-        if level == 0 and min(views.shape) > 2 * MIN_SIDE:
-            return kernel, level  # the last level is the dearest, and refinement does it better
+        canvas = Canvas(view, kernel.shape)
+        weight = (canvas.roughness + 0.02) ** style.whitening
+        plain = _Ground(canvas, view, max(kernel.shape) + 4, style.ground) if style.ground else None
+        for cost in style.cost * 1.3 ** min(level - 2, 3) * np.geomspace(2, 1, _ROUNDS):
+            transfer = canvas.transfer(kernel)
+            edges = canvas.forward(_cartoon(canvas, transfer, float(cost), plain))
+            error = transfer * edges - canvas.forward(gradient(canvas.data))
+            energy = power(edges).sum(0)
+            ridge = 0.04 * energy.mean()
+            slope, curvature = (edges.conj() * error).sum(0) * weight + ridge * transfer, energy * weight + ridge
+            fatness = 1 / (2 * extent(kernel) * (kernel**2).sum())
+            haze = style.haze * (curvature * power(transfer)).mean() * fatness**style.thinning
+            kernel = descend(kernel, canvas, slope, curvature, haze, 12)
+            kernel = reframe(kernel * (kernel > 0.01 * kernel.max()), _MARGIN, self._reach(views))
+        return self._replace(kernel=kernel)
 
 
-def _reach(side: float) -> int:
-    """The radius of the largest kernel that a view of this size can tell."""
-    return int(min(side, _SIDE) / 6)
+class _Ground:
+    """The paper under print, or the night behind lights, on which most sharp pixels lie (Pan and others 2014)."""
+
+    def __init__(self, canvas: Canvas, view: View, width: int, weight: float) -> None:
+        self.weight, self.sign = weight, 1 if view.skew > 0 else -1
+        lowest = ndimage.grey_opening(self.sign * ndimage.uniform_filter(canvas.data, 3), width)
+        self.level = self.sign * ndimage.uniform_filter(lowest, width // 2)
+
+    def nearest(self, x: np.ndarray, least: float) -> np.ndarray:
+        return np.where(self.sign * (x - self.level) > least, x, self.level)
 
 
-def _alternate(view: View, kernel: np.ndarray, cost: float, whitening: float) -> np.ndarray:
-    canvas = Canvas(view, kernel.shape)
-    weight = (canvas.roughness + 0.02) ** whitening
-    for easing in np.geomspace(2, 1, _ROUNDS):
-        transfer = canvas.transfer(kernel)
-        edges = canvas.forward(_cartoon(canvas, transfer, float(cost * easing)))
-        error = transfer * edges - canvas.forward(gradient(canvas.data))
-        energy = power(edges).sum(0)
-        ridge = 0.04 * energy.mean()
-        slope, curvature = (edges.conj() * error).sum(0) * weight + ridge * transfer, energy * weight + ridge
-        kernel = descend(kernel, canvas, slope, curvature, 0.04 * (curvature * power(transfer)).mean(), 12)
-        kernel = reframe(kernel * (kernel > 0.01 * kernel.max()), _MARGIN, _reach(min(view.pixels.shape)))
-    return kernel
-
-
-def _cartoon(canvas: Canvas, transfer: np.ndarray, cost: float) -> np.ndarray:
+def _cartoon(canvas: Canvas, transfer: np.ndarray, cost: float, plain: _Ground | None) -> np.ndarray:
     """The gradients of the x that minimises ‖k * x - b‖² + cost ‖∇x‖₀, by half-quadratic splitting."""
     pull, gain = transfer.conj() * canvas.spectrum, power(transfer)
     x, stiffness = canvas.data, 2 * cost
     while stiffness < 20:
         edges = gradient(x)
         edges *= edges[0] ** 2 + edges[1] ** 2 > cost / stiffness
-        spectrum = pull + stiffness * canvas.forward(gradient_adjoint(edges))
-        spectrum *= 1 / (gain + stiffness * canvas.roughness)
+        target, curvature = gradient_adjoint(edges), canvas.roughness
+        if plain:
+            target += plain.weight * plain.nearest(x, 2 * (cost / stiffness) ** 0.5)
+            curvature = curvature + plain.weight
+        spectrum = (pull + stiffness * canvas.forward(target)) * (1 / (gain + stiffness * curvature))
         x, stiffness = canvas.inverse(spectrum), 3 * stiffness
     canvas.follow(transfer * spectrum)
     return edges

@@ -1,24 +1,24 @@
-"""From an image to a PSF: propose kernels, and let the spectrum choose among them."""
+"""From an image to a PSF, the tone curve under which it fits best, and an honest word on both."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ... import psf
-from ...backend import threads
 from ...psf.geometry import spread
-from . import edges, posterior
-from .doubts import Trial
-from .fitting import MODELS, Fit
-from .kernel import POINT, extent, finish, reframe
-from .spectrum import Spectrum
-from .views import View, Views
+from . import confidence, trails
+from .edges import WIDEST
+from .judge import Candidate, Judge
+from .kernel import POINT, extent, reframe
+from .search import SLIGHT, best, closer, search
+from .views import Views
 
-_SIDE = 464  # of the view that kernels are refined and judged on
-_SHARP = 1.2  # a kernel whose RMS radius is under this many pixels is the softness of any photograph
-# A free form can bend to the scene's own spectrum, so a model may fit this much worse and still win.
-_LENIENCE = 1.25
-_NO_LUCK = "No PSF that was tried made the image sharper. If it is blurred, name a region or give a PSF."
+Tone = Callable[[np.ndarray], np.ndarray]  # from stored values to light
+
+_IMPROVED, _UNSURE = 0.8, 0.5  # the least chance of helping, for each of these outcomes
+_SHARP = 0.3  # the least chance of being sharp. It is low as few of the simulated pictures are.
+_PARTLY = 0.4  # the misfit from which a part of the frame plainly has another blur
+_HABIT = 0, 0.03, 0.1  # by how much each tone curve must explain the spectrum better than the likeliest
 
 
 @dataclass(frozen=True)
@@ -29,85 +29,92 @@ class EstimatedPSF:
     spec: str | None  # such as "disk:4.2", if a model explains the blur
     reason: str
     warnings: tuple[str, ...]
+    outcome: str = "improved"  # as in a `Verdict`
+    advice: str = ""
+    chance: float = 1.0  # that restoring with the best PSF that was found does clear good
+    _tone: int = field(default=0, repr=False)
 
     @property
     def blurred(self) -> bool:
-        """False if no blur was found; the PSF is then one pixel."""
+        """False if the picture is sharp or no PSF was found; the PSF is then one pixel."""
         return self.psf.size > 1
 
     @property
     def doubtful(self) -> bool:
-        return bool(self.warnings)
+        return self.outcome in ("unsure", "failed")
 
 
-def estimate(image: np.ndarray, model: str | None = None, saturation: float | None = None) -> EstimatedPSF:
-    """Estimate the PSF of a grey image in linear light.
+def estimate(
+    image: np.ndarray,
+    model: str | None = None,
+    saturation: float | None = None,
+    tones: Sequence[Tone | None] = (),
+    trail: np.ndarray | None = None,
+) -> EstimatedPSF:
+    """Estimate the PSF of a grey image. Values that are not finite are missing, and from `saturation` up, clipped.
 
-    `model` is one of `MODELS`, or None to choose among them and a free form. Pixels that are not finite, or are at
-    or above `saturation`, are left out.
+    `model` is one of `MODELS`, or None to choose among them and a free form. The image is light, unless there are
+    `tones` to choose from, with the likeliest first. `trail` is a part of it that holds one light's trail.
     """
-    views = Views(image, saturation)
-    sketch, level = edges.sketch(views, edges.FINE)
-    zoom = edges.ZOOM**level
-    view = views.view(zoom, _SIDE)
-    spectrum = Spectrum(view)
-    fits = [min((MODELS[name](spectrum) for name in ([model] if model else MODELS)), key=_misfit)]
-    trial = Trial(views, zoom, spectrum)
-    if not model:
-        fits.append(_free_form(view, spectrum, [sketch, edges.sketch(views, edges.BOLD, level)[0]], fits[0]))
-        fitted, free = fits
-        if fitted.misfit > _LENIENCE * free.misfit or trial.evidence(fitted) < 0.7 * trial.evidence(free):
-            fits.reverse()
-
-    # Stripes in a scene can mimic a blur's spectrum, so against sharp edges it takes more evidence.
-    looks_sharp = zoom * spread(sketch) < 1.5
-    needed = 0.2 if looks_sharp else 0.08
-    warnings: tuple[str, ...] = ()
-    for fit in fits:
-        if trial.evidence(fit) < needed or zoom * spread(fit.kernel) < _SHARP:
-            break
-        doubts = trial.doubts(fit)
-        if doubts is not None:
-            return _found(fit, zoom, doubts)
-        needed, warnings = 0.2, () if looks_sharp else (_NO_LUCK,)
-    kind = f"{model} blur" if model else "blur"
-    return EstimatedPSF(POINT.copy(), None, f"No {kind} was found across the frame.", warnings)
+    found, judge, tone = propose(image, model, saturation, tones, trail)
+    features = confidence.features(judge, found)
+    # A pattern that repeats can have the spectrum of a blur, but restoring it then scatters its edges.
+    chance = confidence.chance(confidence.HELPS, features) if found.clutter < 0 else 0.0
+    slight = found.zoom * spread(found.kernel) < (0.5 if model == "gaussian" else SLIGHT)
+    cause, advice = _trouble(judge, found, features, model)
+    if not slight and (chance >= _UNSURE or trail is not None or model == "gaussian"):
+        found = closer(judge, found)
+        kernel = found.psf
+        source = "taken from a light's trail" if found.echoes else "estimated as a free form"
+        how = f"fitted as {found.spec}" if found.spec else f"{source}, {extent(kernel)} pixels across"
+        sure = EstimatedPSF(kernel, found.spec, f"The blur was {how}.", (), "improved", "", chance, tone)
+        if chance >= _IMPROVED and features["worst part"] < _PARTLY:
+            return sure
+        return replace(sure, warnings=(f"The PSF is doubtful: {cause}.",), outcome="unsure", advice=advice)
+    if confidence.chance(confidence.SHARP, features) > _SHARP:
+        reason = f"No {model + ' ' if model else ''}blur was found across the frame."
+        return EstimatedPSF(POINT.copy(), None, reason, (), "sharp", "region" if model else "gaussian", chance)
+    warning = f"No PSF was found that can be trusted: {cause}."
+    return EstimatedPSF(POINT.copy(), None, "The picture looks blurred.", (warning,), "failed", advice, chance)
 
 
-def _found(fit: Fit, zoom: float, warnings: tuple[str, ...]) -> EstimatedPSF:
-    if fit.model:
-        spec = fit.spec(zoom)
-        return EstimatedPSF(psf.load(spec).kernel, spec, f"The blur was fitted as {spec}.", warnings)
-    kernel = finish(fit.kernel, zoom)
-    return EstimatedPSF(
-        kernel, None, f"The blur was estimated as a free form, {extent(kernel)} pixels across.", warnings
-    )
+def propose(
+    image: np.ndarray,
+    model: str | None,
+    saturation: float | None,
+    tones: Sequence[Tone | None],
+    trail: np.ndarray | None,
+) -> tuple[Candidate, Judge, int]:
+    """The best kernel, the judge that chose it, and which of the tones that saw."""
+    lit = Views(image, saturation)
+    judge = Judge(lit.without_lights())
+    if trail is None:
+        found = search(judge, lit, model)
+    else:
+        kernel = trails.in_box(trail, lit.saturation)
+        zoom = max(1.0, extent(kernel) / WIDEST)
+        found = judge[zoom].rate(reframe(kernel, 1, max(kernel.shape), 1 / zoom), echoes=12)
+        found = best([found, judge.refine(found)])
+    if not tones:
+        return found, judge, 0
+    judges = [Judge(judge.views.decoded(tone)) if tone else judge for tone in tones]
+    benches = [each[found.zoom] for each in judges]
+    tone = int(np.argmin([bench.misfit(found.kernel) + habit for bench, habit in zip(benches, _HABIT, strict=False)]))
+    if judges[tone] is judge:
+        return found, judge, tone
+    found = benches[tone].rate(found.kernel, found.spec, found.echoes)
+    return found if found.spec or found.echoes else best([found, benches[tone].refine(found)]), judges[tone], tone
 
 
-def _free_form(view: View, spectrum: Spectrum, sketches: list[np.ndarray], model: Fit) -> Fit:
-    """The best of the sketches and their refinements. A model that is as good as they are is refined too."""
-
-    def judged(kernel: np.ndarray) -> Fit:
-        kernel = reframe(kernel, 1, max(kernel.shape))
-        return Fit(spectrum.misfit(kernel), kernel)
-
-    def refined(start: Fit) -> Fit:
-        kernel = reframe(start.kernel, 4, max(start.kernel.shape))
-        return judged(posterior.refine(view, kernel, spectrum.noise(kernel)))
-
-    fits = [judged(sketch) for sketch in sketches]
-    starts = [*fits, model] if model.misfit < _LENIENCE * min(map(_misfit, fits)) else fits
-    starts = [start for start in starts if spread(start.kernel) >= _SHARP]
-    best = min([*fits, *threads.stream(refined, starts)], key=_misfit)
-    if not starts or model.misfit < best.misfit:
-        return best
-    for _ in range(3):
-        again = refined(best)  # in a new frame, and with the noise known better
-        if again.misfit > 0.92 * best.misfit:
-            return again if again.misfit < 1.03 * best.misfit else best
-        best = again
-    return best
-
-
-def _misfit(fit: Fit) -> float:
-    return fit.misfit
+def _trouble(judge: Judge, found: Candidate, features: dict[str, float], model: str | None) -> tuple[str, str]:
+    """The likeliest reason why a kernel is in doubt, and what to try."""
+    if features["worst part"] > 0.1 and features["misfit"] < -0.3:
+        return "it does not fit the whole frame, as when the subject moves or is only partly in focus", "region"
+    if model == "gaussian" and found.zoom * spread(found.kernel) < SLIGHT:
+        return "a softness this slight may be the scene's own", "report"
+    if model:
+        return f"the blur may be no {model}", "auto"
+    if 4 * found.zoom * extent(found.kernel) > min(judge.views.shape):
+        return "the blur is very large for so small an image or region", "motion"
+    advice = "trail" if found.echoes else "gaussian" if found.zoom * spread(found.kernel) < SLIGHT else "region"
+    return "the blur may differ across the frame, or there is too little texture to confirm it", advice

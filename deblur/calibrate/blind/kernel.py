@@ -58,6 +58,13 @@ def extent(kernel: np.ndarray) -> int:
     return int(np.ptp(np.argwhere(body(kernel)), axis=0).max()) + 1
 
 
+def likeness(a: np.ndarray, b: np.ndarray) -> float:
+    """The peak of the normalised cross-correlation: 1 for the same shape, wherever it lies."""
+    shape = fourier.fast_shape(np.add(a.shape, b.shape).tolist())
+    correlation = np.fft.irfft2(np.fft.rfft2(a, shape) * np.fft.rfft2(b, shape).conj(), shape)
+    return float(correlation.max() / np.linalg.norm(a) / np.linalg.norm(b))
+
+
 def reframe(kernel: np.ndarray, margin: int, limit: int, zoom: float = 1.0) -> np.ndarray:
     """Prune and magnify the kernel, and centre it in a frame that leaves it `margin` pixels to grow into.
 

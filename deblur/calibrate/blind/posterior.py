@@ -27,8 +27,8 @@ _TABLE, _STEEPEST = 1024, 3.0
 _LENGTHS = np.linspace(0, 1, _TABLE) ** 2 * _STEEPEST
 
 
-def refine(view: View, kernel: np.ndarray, sigma: float) -> np.ndarray:
-    """A better kernel in the same frame, from one that is roughly right. `sigma` is the view's noise."""
+def refine(view: View, kernel: np.ndarray, sigma: float, haze: float = 1) -> np.ndarray:
+    """A better kernel, from one that is roughly right. `sigma` is the view's noise, and `haze` the cost of light."""
     canvas, noise = Canvas(view, kernel.shape), _variance(sigma, 0.004)
     lens = np.exp(-2 * (np.pi * _SOFTNESS * fourier.radius(canvas.shape)) ** 2)
     transfer = lens * canvas.transfer(kernel)
@@ -38,7 +38,7 @@ def refine(view: View, kernel: np.ndarray, sigma: float) -> np.ndarray:
         slope, curvature = belief.derivatives(transfer, noise)
         previous, latest = (
             latest,
-            descend(kernel, canvas, lens * slope, lens**2 * curvature, _penalty(kernel), 20),
+            descend(kernel, canvas, lens * slope, lens**2 * curvature, haze * _penalty(kernel), 20),
         )
         kernel = unit(latest + _MOMENTUM * (latest - previous))
         transfer = lens * canvas.transfer(kernel)

@@ -1,13 +1,12 @@
 """A second look at a given PSF: whether the picture is clearly better explained by it resized or turned round.
 
 The spectrum tells the size. A PSF that is turned round has the same spectrum, but scatters edges into ripples.
-`benchmarks/damage.py` measures how often each limit is passed by right and by wrong PSFs.
+`benchmarks/quality.py` measures how often each limit is passed by right and by wrong PSFs.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from ...errors import DeblurError
 from ...psf.geometry import trim
@@ -68,9 +67,7 @@ def _allowance(view: View, slope: float) -> float:
 
     It shows as dark strokes on a light ground or, once those run together, as a spectrum that rises.
     """
-    detail = view.pixels - gaussian_filter(view.pixels, 5)
-    strokes = -np.mean(detail**3) / (np.mean(detail**2) ** 1.5 or 1)
-    return float(np.exp(0.2 * max(0, strokes - 0.4) + 0.1 * max(0, slope + 0.2)))
+    return float(np.exp(0.2 * max(0, -view.skew - 0.4) + 0.1 * max(0, slope + 0.2)))
 
 
 def _zoom(psf: np.ndarray) -> float:

@@ -1,5 +1,8 @@
 """Small, well-textured views of an image, so that the cost of an estimate hardly grows with its size."""
 
+import copy
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,11 +22,20 @@ class View:
     """A part of the image, perhaps reduced, in float32 with mean 0 and standard deviation `CONTRAST`."""
 
     pixels: np.ndarray  # with the missing ones filled in smoothly
-    missing: np.ndarray  # not finite, or saturated
+    missing: np.ndarray  # not finite
+
+    @property
+    def skew(self) -> float:
+        """Of the detail: well above 0 for lights in the dark, and well below for dark strokes on paper."""
+        detail = self.pixels - ndimage.gaussian_filter(self.pixels, 5)
+        return float(np.mean(detail**3) / (np.mean(detail**2) ** 1.5 or 1))
 
 
 class Views:
-    """An image with a coarse map of where its usable texture lies."""
+    """An image with a coarse map of where its usable texture lies.
+
+    Clipped pixels make a part less attractive, but stay in it: most are paper or sky, a little past white.
+    """
 
     def __init__(self, image: np.ndarray, saturation: float | None) -> None:
         if min(image.shape) < MIN_SIDE:
@@ -32,38 +44,54 @@ class Views:
         self.saturation = np.inf if saturation is None else saturation
         self.stride = max(1, min(int(image.size**0.5 / _MAP_SIDE), min(image.shape) // MIN_SIDE))
         sample = image[:: self.stride, :: self.stride].astype(float)
-        finite, usable = sample[np.isfinite(sample)], self._usable(sample)
+        usable = np.isfinite(sample)
+        finite, sound = sample[usable], usable & (sample < self.saturation)
         if finite.size and np.ptp(finite) <= 1e-6 * abs(finite).max():
             raise _refusal("the image is flat")
-        if usable.mean() < 0.02:
+        if sound.mean() < 0.02:
             raise _refusal("nearly all of the image is missing or saturated")
         self.level, self.range = float(sample[usable].mean()), float(np.ptp(finite))
         sample = filled(self._scaled(sample, usable), ~usable)
-        self.structure = _structure(sample) * ndimage.uniform_filter(usable.astype(float), 5) ** 2
+        self.structure = _structure(sample) * ndimage.uniform_filter(sound.astype(float), 5) ** 2
         if _is_noise(sample) and _is_noise(self.view(1, _MAP_SIDE).pixels):
             raise _refusal("the image shows only noise")
 
     def view(self, reduction: float, side: int, within: tuple[slice, slice] = np.s_[:, :]) -> View:
         """The best-textured square of up to `side` pixels, after shrinking the image `reduction` times."""
         part = self.image[self._best(side * reduction, within)[0]]
-        usable = self._usable(part)
+        usable = np.isfinite(part)
         pixels = _reduced(self._scaled(part, usable), reduction)
         known = np.ones_like(pixels) if usable.all() else _reduced(usable, reduction)
         pixels = filled(pixels / np.maximum(known, 1e-6), known < 0.5)
         return View((pixels - pixels.mean()) * (CONTRAST / max(float(pixels.std()), 1e-9)), known < 0.5)
 
+    def whole(self, reduction: float) -> tuple[np.ndarray, float]:
+        """All of the image, clipped parts included, and the level at which they clip."""
+        return _reduced(
+            np.nan_to_num(self.image, nan=self.level, posinf=self.level, neginf=self.level), reduction
+        ), self.saturation
+
+    def without_lights(self) -> "Views":
+        """The same with what is far brighter than the rest left out, unless there is nothing else."""
+        sample = self.image[:: self.stride, :: self.stride]
+        low, high = np.percentile(sample[np.isfinite(sample)], [16, 84])
+        lights = self.image > min(high + 1.5 * (high - low), self.saturation * 0.999)
+        lights = ndimage.maximum_filter(lights, 9 + 2 * (self.stride // 3))
+        if 0.002 < lights.mean() < 0.3:
+            with suppress(DeblurError):
+                return Views(np.where(lights, np.nan, self.image), self.saturation)
+        return self
+
+    def decoded(self, tone: Callable[[np.ndarray], np.ndarray]) -> "Views":
+        """The same views of the image under a tone curve."""
+        views = copy.copy(self)
+        views.image = tone(self.image)
+        views.saturation, views.level, views.range = np.inf, float(tone(np.array(self.level))), 1.0
+        return views
+
     def texture(self, side: float, within: tuple[slice, slice] = np.s_[:, :]) -> float:
         """The texture of the best square of up to `side` pixels, on a scale that only compares parts."""
         return self._best(side, within)[1]
-
-    @property
-    def is_striped(self) -> bool:
-        """Whether nearly all the edges run one way, so that blur along them cannot be seen."""
-        yy, xx, xy = self.structure.sum((1, 2))
-        return bool(np.hypot(yy - xx, 2 * xy) > 0.96 * (yy + xx))
-
-    def _usable(self, part: np.ndarray) -> np.ndarray:
-        return np.isfinite(part) & (part < self.saturation)
 
     def _scaled(self, part: np.ndarray, usable: np.ndarray) -> np.ndarray:
         return np.where(usable, (part - self.level) / self.range, 0).astype(np.float32)
@@ -82,6 +110,13 @@ class Views:
         corner = np.add(np.unravel_index(weakest.argmax(), weakest.shape), (top, left)) * self.stride
         corner = np.minimum(corner, last - size)
         return tuple(map(slice, corner, corner + size)), float(weakest.max())
+
+
+def colour_weights(planes: np.ndarray, white: float | None) -> list[float]:
+    """How to mix colours into grey. One that clips where the others do not, as under floodlights, counts less."""
+    clipped = planes[:, ::4, ::4] >= (np.inf if white is None else white)
+    weights = 1 / (0.02 + (clipped & ~clipped.all(0)).mean((1, 2)))
+    return (weights / weights.sum()).tolist()
 
 
 def _refusal(cause: str) -> DeblurError:

@@ -1,0 +1,67 @@
+"""The chances that a kernel helps, and that a picture is sharp: logistic models, which training/confidence.py fits."""
+
+from itertools import pairwise, product
+
+import numpy as np
+from scipy import ndimage, special
+
+from ...psf.geometry import spread
+from .judge import Candidate, Judge
+from .kernel import POINT, extent
+from .spectrum import Spectrum
+
+HELPS = {
+    "one": -3.41,
+    "misfit": -3.25,
+    "left": 0.35,
+    "echoes": 2.23,
+    "gaussian": -0.45,
+    "radius": 0.76,
+    "usual part": -2.62,
+}
+SHARP = {"one": -1.78, "misfit": 5.36, "clutter": 2.52, "radius": -0.76, "acuity": 6.5}
+
+_SIDE = 320
+
+
+def chance(weights: dict[str, float], features: dict[str, float]) -> float:
+    return float(special.expit(sum(weight * features[name] for name, weight in weights.items())))
+
+
+def features(judge: Judge, kernel: Candidate) -> dict[str, float]:
+    cells = _cells(judge, kernel)
+    return {
+        "one": 1.0,
+        "misfit": max(kernel.misfit, -1.5),
+        "clutter": max(kernel.clutter, -0.6),
+        "left": float(np.log(judge[kernel.zoom].unblurred) + kernel.misfit),
+        "echoes": min(kernel.echoes, 12) / 12,
+        "gaussian": float(str(kernel.spec).startswith("gaussian")),
+        "radius": float(np.log(0.5 + kernel.zoom * spread(kernel.kernel))),
+        "worst part": float(np.clip(cells.max(), -0.5, 0.7)),
+        "usual part": float(np.clip(np.median(cells), -0.7, 0.7)),
+        "acuity": _acuity(judge[1.0].view.pixels),
+    }
+
+
+def _cells(judge: Judge, kernel: Candidate) -> np.ndarray:
+    """The kernel's misfit in each well-textured part of the frame. Where the blur varies, some are above zero."""
+    views, zoom = judge.views, kernel.zoom
+    counts = (views.shape // (zoom * max(96, 3 * extent(kernel.kernel)))).astype(int).clip(1, 3)
+    cuts = (np.linspace(0, n, count + 1).astype(int) for n, count in zip(views.shape, counts, strict=True))
+    rows, columns = ([slice(*ends) for ends in pairwise(line)] for line in cuts)
+    cells = list(product(rows, columns))
+    textures = [views.texture(_SIDE * zoom, cell) for cell in cells]
+    textured = (cell for cell, texture in zip(cells, textures, strict=True) if texture >= 0.2 * max(textures))
+    spectra = (Spectrum(views.view(zoom, _SIDE, cell)) for cell in textured)
+    return np.log([spectrum.misfit(kernel.kernel) / spectrum.misfit(POINT) for spectrum in spectra])
+
+
+def _acuity(pixels: np.ndarray) -> float:
+    """How much of the steepest edges is left at a fine scale, in the direction that is worst: a logarithm."""
+    fine, coarse = (np.gradient(ndimage.gaussian_filter(pixels, width)) for width in (0.6, 2.5))
+    ratios = [
+        np.divide(*(np.percentile(abs(np.sin(a) * y + np.cos(a) * x), 99) + 1e-6 for y, x in (fine, coarse)))
+        for a in np.arange(8) * np.pi / 8
+    ]
+    return float(np.log(min(ratios)))

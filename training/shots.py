@@ -1,0 +1,112 @@
+"""Simulated photographs of the kinds that people bring, and of those that no single PSF can restore."""
+
+import io
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage, signal
+
+from deblur import psf
+
+KINDS = "day", "night", "long", "print", "bright", "floodlit", "sharp", "defocus", "rolled", "subject", "depth"
+SHAPE = 600, 720
+
+
+class Shot(NamedTuple):
+    kind: str
+    stored: np.ndarray  # colour, in 8 bits
+    truth: np.ndarray  # in the same tones
+    kernel: np.ndarray
+    gamma: float  # light is the stored value to this power
+
+
+def shot(number: int, folder: Path) -> Shot:
+    """One of each kind in turn, from the photographs in `folder`."""
+    rng, kind = np.random.default_rng(number), KINDS[number % len(KINDS)]
+    gamma = float(rng.choice([1, 1.6, 2.2, 2.2]))
+    files = sorted(path for path in folder.iterdir() if path.suffix in (".webp", ".png", ".jpg"))
+    light = (page(rng) if kind == "print" else photograph(files[rng.integers(len(files))], rng)) ** gamma
+    if kind == "night":
+        light = lit(light * rng.uniform(0.15, 0.5) ** gamma, rng)
+    elif kind == "bright":
+        light = rng.uniform(1, 1.5) * light + rng.uniform(1, 8) * (light - 0.7).clip(0)
+    elif kind == "floodlit":
+        light = (light - np.percentile(light, rng.uniform(10, 50))).clip(0)
+        light *= rng.permutation([rng.uniform(1.2, 3), rng.uniform(0.7, 1.6), 0.5]) / np.percentile(light, 85)
+    kernel = psf.disk(rng.uniform(2, 9)) if kind in ("defocus", "depth") else shake(rng, kind)
+    if kind == "defocus" and number % 2:
+        kernel = psf.gaussian(rng.uniform(1.2, 3.5))
+    blurred = convolved(light, kernel)
+    if kind == "sharp":
+        blurred, kernel = light, np.ones((1, 1))
+    elif kind == "rolled":
+        blurred = rolled(light, rng)
+    elif kind in ("subject", "depth"):
+        field = ndimage.gaussian_filter(rng.standard_normal(light.shape[:2]), 90)
+        part = ndimage.gaussian_filter(1.0 * (field > np.percentile(field, rng.uniform(25, 65))), 4)[..., None]
+        blurred = part * blurred + (1 - part) * convolved(light, psf.disk(rng.uniform(0.5, 2)))
+    stored = rng.normal(blurred.clip(0) ** (1 / gamma), rng.choice([0.003, 0.006, 0.01]))
+    stored = np.rint(255 * stored.clip(0, 1)).astype("u1")
+    if rng.random() < 0.4:
+        Image.fromarray(stored).save(file := io.BytesIO(), "JPEG", quality=int(rng.uniform(80, 96)))
+        stored = np.asarray(Image.open(file))
+    inner = np.s_[40:-40, 40:-40]
+    return Shot(kind, stored[inner], 255 * light.clip(0, 1)[inner] ** (1 / gamma), kernel, gamma)
+
+
+def photograph(path: Path, rng: Generator) -> np.ndarray:
+    image = Image.open(path).convert("RGB")
+    zoom = max(rng.uniform(0.8, 1.2), *np.divide(np.add(SHAPE, 82), image.size[::-1]))
+    pixels = np.asarray(image.resize([round(zoom * n) for n in image.size], Image.Resampling.BICUBIC)) / 255
+    top, left = (rng.integers(n - m - 79) for n, m in zip(pixels.shape[:2], SHAPE, strict=True))
+    return pixels[top : top + SHAPE[0] + 80, left : left + SHAPE[1] + 80]
+
+
+def page(rng: Generator) -> np.ndarray:
+    """Print whose paper may be past white."""
+    height, width = 2 * np.add(SHAPE, 80)
+    image, y = Image.new("RGB", (width, height), "white"), 0
+    usual, palest = rng.uniform(24, 90), rng.choice([60, 220])
+    while y < height:
+        size = int(usual * rng.choice([1, 1, 1, 2]))
+        words = "".join(rng.choice(list("etaoin shrdlu cmfwyp TAWK"), int(rng.uniform(1.2, 2.2) * width / size)))
+        ink = tuple(rng.integers(0, palest, 3).tolist())
+        ImageDraw.Draw(image).text((rng.uniform(0, 400), y), words, ink, ImageFont.load_default(size))
+        y += int(size * rng.uniform(1.1, 1.6))
+    return np.asarray(image.reduce(2)) / 255 * rng.choice([0.8, 1, 1.05])
+
+
+def lit(light: np.ndarray, rng: Generator) -> np.ndarray:
+    """With lamps and windows."""
+    lights = np.zeros_like(light)
+    for count, sizes, levels in (rng.integers(8, 90), (1, 5), (3, 300)), (rng.integers(0, 30), (5, 22), (0.3, 6)):
+        for y, x in rng.uniform(0, light.shape[:2], (count, 2)).astype(int):
+            height, width = rng.integers(*sizes, 2)
+            lights[y : y + height, x : x + width] = np.exp(rng.uniform(*np.log(levels))) * rng.uniform(0.5, 1, 3)
+    return light + ndimage.gaussian_filter(lights, (0.5, 0.5, 0))
+
+
+def shake(rng: Generator, kind: str) -> np.ndarray:
+    size = rng.uniform(*{"long": (50, 130), "subject": (10, 30), "night": (15, 50)}.get(kind, (9, 65)))
+    path = psf.motion(size / 2, rng.uniform(0, 180)) if rng.random() < 0.15 else psf.shake(size, rng.integers(10**6))
+    kernel = ndimage.gaussian_filter(np.pad(path, 3), rng.uniform(0.2, 0.8))
+    return kernel / kernel.sum()
+
+
+def rolled(light: np.ndarray, rng: Generator) -> np.ndarray:
+    """The camera turns about its axis, and moves a little, during the exposure."""
+    angle, move = rng.uniform(0.4, 3), rng.uniform(-8, 8, 2)
+    total = np.zeros_like(light)
+    for colour, t in product(range(3), np.linspace(-0.5, 0.5, 25)):
+        plane = Image.fromarray(light[..., colour].astype("f4"))
+        total[..., colour] += np.asarray(plane.rotate(t * angle, Image.Resampling.BILINEAR, translate=tuple(t * move)))
+    return total / 25
+
+
+def convolved(light: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    padded = np.pad(light, [*((k // 2, k // 2) for k in kernel.shape), (0, 0)], "reflect")
+    return signal.fftconvolve(padded, kernel[..., None], "valid", (0, 1))
