@@ -6,16 +6,17 @@ import numpy as np
 
 from . import noise
 from .errors import DeblurError
-from .operators import Convolution
+from .operators import blurring
 from .pipeline.layout import Layout
 from .pipeline.scene import as_image
 from .psf import load
+from .psf.field import Kernel
 
 
 class Simulation(NamedTuple):
     data: np.ndarray
     truth: np.ndarray  # what `restore` should return for the data, under the same boundary
-    psf: np.ndarray
+    psf: Kernel
 
 
 def simulate(
@@ -45,7 +46,7 @@ def simulate(
 def degrade(
     sharp: np.ndarray,
     layout: Layout,
-    psf: np.ndarray,
+    psf: Kernel,
     sigma: float | None,
     level: float | None,
     gain: float | None,
@@ -55,7 +56,7 @@ def degrade(
     if not np.isfinite(sharp).all():
         raise DeblurError("the image has NaN or infinite pixels, which a blur would spread: fill them first")
     blur, last, draw = (
-        Convolution(psf, layout.size, boundary),
+        blurring(psf, layout.size, boundary),
         range(-psf.ndim, 0),
         np.random.default_rng(rng),
     )

@@ -34,6 +34,37 @@ def sparse_steps(
 
 
 @compiled
+def field_steps(
+    x: np.ndarray,
+    b: np.ndarray,
+    rows: np.ndarray,
+    step: float,
+    moves: np.ndarray,
+    corners: np.ndarray,
+    offsets: np.ndarray,
+    sources: np.ndarray,
+    nodes: np.ndarray,
+    shares: np.ndarray,
+    taps: np.ndarray,
+) -> None:
+    """For a field of PSFs. Tap k of a row reads place `corners[row] + offsets[k]` of the extended image, which shows
+    pixel `sources[place]`, or none if that is negative, and whose PSF is `shares[place]` of `taps[nodes[place]]`."""
+    entries = np.zeros(offsets.size, x.dtype)
+    for t, row in enumerate(rows):
+        misfit = b[row]
+        for k in range(offsets.size):
+            place = corners[row] + offsets[k]
+            entries[k] = 0
+            if sources[place] >= 0:
+                for j in range(nodes.shape[1]):
+                    entries[k] += shares[place, j] * taps[nodes[place, j], k]
+                misfit -= entries[k] * x[sources[place]]
+        moves[t] = move = step * misfit
+        for k in range(offsets.size):
+            x[sources[corners[row] + offsets[k]]] += move * entries[k]
+
+
+@compiled
 def blur_steps(
     x: np.ndarray,
     b: np.ndarray,

@@ -71,7 +71,7 @@ def fit(
             part = (slice(first, first + colours), *box)
             data, holes = np.ascontiguousarray(observed[part]), missing[part]
             crop = Likelihood(data, traits.noise, traits.sigma, holes, (data > _NEARLY * white) & ~holes)
-            problem = Problem(blur.window(box), crop, replace(traits, sky=0.0))
+            problem = Problem(blur.picture(first // colours).window(box), crop, replace(traits, sky=0.0))
             x = METHODS["rl-fast"].reach(problem, _STEPS).x
             lit, tops = _lit(x.max(0), problem.operator.adjoint(where[part][:1].astype(x.dtype))[0], white)
             place = (part[0], *(slice(side.start, side.start + n) for side, n in zip(box, lit.shape, strict=True)))

@@ -67,7 +67,7 @@ def blur(
             layout, sharp = layout_of(light, [loaded]), np.array(light[(slice(None),) * len(light.shape)], float)
             made = degrade(sharp, layout, loaded.kernel, sigma, level, gain, boundary, seed)
         stores = []
-        for path, array in zip(filter(None, (output, truth)), made, strict=False):
+        for path, array in zip(filter(None, (output, truth)), (made.data, made.truth), strict=False):
             # A frame that shrinks loses the smaller half of the margin first, and one that grows gains the larger.
             origin = {
                 axis: (old - new) // 2

@@ -46,16 +46,18 @@ def picard(
     from ..diagnostics.figures import FIGURES, literal, save
     from ..files.source import Source, naming
     from ..io import Outputs, open_image
-    from ..operators import Convolution
+    from ..operators import explaining
     from ..operators.blur import Blur
     from ..pipeline.psfs import check_size
-    from ..psf import load
+    from ..psf import Field, load
 
     with Outputs(overwrite, source, psf) as outputs, open_image(source, series=series) as picture:
         outputs.claim(output, (*FIGURES, ".csv"))
         with naming(source):
             opened = Source.of(picture, psf, gamma)
         scene, loaded = opened.scene, load(psf) if len(opened.psfs) != 1 else opened.psfs[0]
+        if isinstance(loaded.kernel, Field):
+            raise DeblurError("the plot is of one PSF, and this is a field: give the PSF of one place")
         check_size(loaded.kernel, scene.layout.size)
         layout, side = scene.layout, round(_MOST_PIXELS ** (1 / loaded.kernel.ndim))
         box = [slice(max(0, n - side) // 2, min(n, (n + side) // 2)) for n in layout.size]
@@ -64,7 +66,7 @@ def picard(
             raise DeblurError(f"{source} has missing or transparent pixels: give a crop without them")
         if data.shape != layout.size:  # the scene goes on past a crop, whatever it does past the frame
             boundary = "unknown"
-        blur = Blur(loaded.kernel, Convolution.explaining(data.shape, loaded.kernel, boundary).shape, boundary)
+        blur = Blur(loaded.kernel, explaining(data.shape, loaded.kernel, boundary).shape, boundary)
         found = diagnostics.picard(blur, data, noise=noise)
         with outputs.writing(output) as temporary:
             if output.suffix.lower() == ".csv":

@@ -41,13 +41,13 @@ def psf(
     """Write a PSF to a file: from a SPEC, a bead or star, or a blurred picture.
 
     With --estimate, SPEC may be auto:gaussian, auto:disk or auto:motion. TIFF, FITS and .npy files keep the exact
-    values; PNG has 16 bits and is easy to look at.
+    values; PNG has 16 bits and is easy to look at. A blur that differs across the frame needs .npz.
     """
     from ..files.kernel import from_bead, from_picture, writer
     from ..io import Outputs
     from ..pipeline.psfs import is_auto
     from ..pipeline.settings import Settings
-    from ..psf import load
+    from ..psf import Field, load
 
     if [bool(spec) and not (blurred and is_auto(spec)), bool(bead), bool(blurred)].count(True) != 1:
         raise DeblurError("give one of a spec such as gaussian:2, --from-bead FILE and --estimate FILE")
@@ -59,5 +59,7 @@ def psf(
             found, reason = from_bead(bead, series) if bead else load(spec or ""), ""
         write(found)
     shared.say(f"{output}: a PSF of {' × '.join(map(str, found.kernel.shape))} pixels. {reason}".strip())
+    if isinstance(found.kernel, Field) and output.suffix.lower() != ".npz":
+        shared.say("  warning: The PSF differs across the frame, and this is the middle's: write a .npz file for all.")
     for warning in found.warnings:
         shared.say(f"  warning: {warning}")

@@ -16,6 +16,11 @@ def _parameter(context: click.Context, option: click.Parameter, text: str | None
     return values if len(values) > 1 else values[0]
 
 
+def _part(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    is_file = text is not None and (os.path.exists(text) or any(letter.isalpha() for letter in text))  # noqa: PTH110
+    return Path(text or "") if is_file else shared.region(context, option, text)
+
+
 def _offset(context: click.Context, option: click.Parameter, text: str) -> Any:
     return "auto" if text.strip().lower() == "auto" else click.FLOAT(text, option, context)
 
@@ -40,6 +45,12 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
 )
 @shared.estimate_from
 @shared.trail
+@click.option(
+    "--only",
+    callback=_part,
+    metavar="X,Y,W,H|MASK",
+    help="Restore only this box, or where this image is not black. The rest stays as it is.",
+)
 @click.option(
     "--method", default="auto", metavar="NAME", help="auto, learned, tv, rl, rl-fast, cgls, gd, sgd, tikhonov or tsvd."
 )

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..errors import DeblurError, amount
-from ..operators import Convolution
+from ..operators import Varying, blurring
 from ..pipeline.scene import Scene
+from ..psf.field import Kernel
 
 
 class Judge:
@@ -17,7 +18,7 @@ class Judge:
     def __init__(
         self,
         scene: Scene,
-        psfs: list[np.ndarray],
+        psfs: list[Kernel],
         boundary: str,
         peak: float | None,
         encode: Callable[[np.ndarray], np.ndarray],
@@ -58,7 +59,9 @@ class Judge:
             planes, data = layout.planes(image[region]).astype(float), self.scene.read(region)
             if self.boundary == "unknown" and np.greater(psf.shape, layout.size).any():
                 continue
-            blur = Convolution(psf, planes.shape[1:], self.boundary)
+            blur = blurring(psf, planes.shape[1:], self.boundary)
+            if isinstance(blur, Varying):  # The field spans the result, and not only the data that are scored.
+                blur = Varying(blur.field, blur.shape, self.boundary, blur.shape, 0 * blur.origins)
             yield blur.forward(planes) - (data[:, *blur.frame] if self.boundary == "unknown" else data)
 
     def _similarity(self, image: np.ndarray, truth: np.ndarray) -> float | None:

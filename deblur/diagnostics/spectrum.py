@@ -92,7 +92,7 @@ def picard(A: Any, b: Any, *, noise: float | None = None, factorisation: str = "
     sigma = amount(noise, "the noise")
     if svd := spectral.factorise(operator, factorisation):
         values, coefficients, note = svd.values, svd.left(data)[0], svd.note
-    elif isinstance(operator, Convolution) and factorisation == "auto":
+    elif isinstance(operator, Convolution) and operator.uniform and factorisation == "auto":
         svd = spectral.Fourier(Convolution(operator.psf, operator.data_shape, "periodic"))
         values, coefficients = (
             svd.values,

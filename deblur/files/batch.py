@@ -40,7 +40,7 @@ def begin(listing: Listing, psf: Any, options: dict[str, Any]) -> set[str]:
         loaded = psfs.given(psf)
     as_dtype(options.get("dtype") or "float32")
     as_gamma(options.get("gamma", "auto"))
-    for name in "mask", "truth":
+    for name in "mask", "truth", "only":
         read_mask(options.get(name))
     _settings(options).check(np.size(options.get("parameter") or 0), has_truth=options.get("truth") is not None)
     clashes = _clashes(listing)
@@ -71,7 +71,7 @@ def held(listing: Listing, psf: Any, options: dict[str, Any]) -> tuple[Any, dict
         if result.parameter is None:
             raise DeblurError(f"no blur was found in {pair.source}, so there is nothing to hold: give the PSF")
         fixed = {"method": result.method, "parameter": result.parameter, "stop": "auto", "gamma": gamma}
-        fixed |= {"region": None, "trail": None}
+        fixed |= {"region": None, "trail": None, "only": result.only}
         return result.psf if psfs.is_auto(psf) or result._changed_psf else psf, options | fixed
     raise errors[0]
 
@@ -146,7 +146,7 @@ def _on_cluster(
         staging = (pairs[0].target.parent / hidden_name()).absolute()
         with writing(staging.parent):
             staging.mkdir()
-        files = {name: _absolute(options.get(name)) for name in ("mask", "truth")}
+        files = {name: _absolute(options.get(name)) for name in ("mask", "truth", "only")}
         work = partial(_staged, staging, _absolute(psf), options | files)
         futures = client.map(work, [(pair.source.absolute(), pair.target.name) for pair in pairs], pure=False)
         waiting, outcomes = {future.key: pair for future, pair in zip(futures, pairs, strict=True)}, {}
@@ -197,7 +197,7 @@ def _landed(pair: Pair, used: Pair, outcome: Outcome, psf: Any, options: dict[st
         message = str(outcome).replace(str(used.target), str(pair.target)).replace(str(used.source), str(pair.source))
         return type(outcome)(message)
     with Outputs(
-        options.get("overwrite", False), pair.source, psf, options.get("mask"), options.get("truth")
+        options.get("overwrite", False), pair.source, psf, *map(options.get, ("mask", "truth", "only"))
     ) as outputs:
         move_image(outputs, pair.target, used.target)
     return outcome | {"source": str(pair.source), "target": str(pair.target)}

@@ -10,6 +10,7 @@ from .. import psf
 from ..errors import DeblurError
 from ..io import Outputs, Picture, open_image, put_image
 from ..pipeline.settings import Settings
+from ..psf import field
 from . import mosaic
 from .source import Source, naming
 
@@ -40,11 +41,17 @@ def writer(outputs: Outputs, path: Path) -> Callable[[psf.Loaded], None]:
     """The function that saves a PSF at `path`. A taken name, or a format that would spoil it, is refused now."""
     outputs.check(path)
     suffix = path.suffix.lower()
-    if suffix not in (*_EXACT, ".png", *_TABLES):
-        raise DeblurError(f"cannot keep a PSF as {path.name}: end the name in .tif, .fits, .npy, .png, .csv or .txt")
+    if suffix not in (*_EXACT, ".png", *_TABLES, field.SUFFIX):
+        cure = "end the name in .tif, .fits, .npy, .png, .csv or .txt, or for a field in .npz"
+        raise DeblurError(f"cannot keep a PSF as {path.name}: {cure}")
 
     def write(loaded: psf.Loaded) -> None:
-        kernel = np.atleast_2d(loaded.kernel)
+        if suffix == field.SUFFIX:
+            outputs.claim(path)
+            with outputs.writing(path) as temporary:
+                field.write(field.spanning(loaded.kernel), temporary)
+            return
+        kernel = np.atleast_2d(field.middle(loaded.kernel))
         if suffix not in _EXACT and kernel.ndim > 2:
             raise DeblurError(f"{path.name} cannot hold a 3-D PSF: end the name in .tif, .fits or .npy")
         if suffix in _TABLES:

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import DeblurError
 from ..pipeline.layout import Box
 from ..psf import Loaded
+from ..psf.field import Kernel, mapped
 from ..psf.geometry import trim
 from ..psf.sampling import resampled
 
@@ -47,13 +48,15 @@ def psf_of_planes(psf: Loaded) -> Loaded:
     return replace(psf, kernel=_scaled(psf.kernel, 0.5))
 
 
-def psf_of_mosaic(kernel: np.ndarray) -> np.ndarray:
+def psf_of_mosaic(kernel: Kernel) -> Kernel:
     """From a PSF that was estimated on the planes. One pixel, which means no blur, stays so."""
     return _scaled(kernel, 2) if kernel.size > 1 else kernel
 
 
 def region_of_planes(region: Any) -> Any:
     """Rows and columns of the mosaic as those of its planes. What is no region is left to be refused."""
+    if isinstance(region, np.ndarray) and region.ndim == 2:
+        return region[::2, ::2]
     if not isinstance(region, tuple | list) or not all(isinstance(part, slice) for part in region):
         return region
     return tuple(slice(part.start and part.start // 2, part.stop and part.stop // 2, part.step) for part in region)
@@ -63,5 +66,5 @@ def refusal(cause: str) -> DeblurError:
     return DeblurError(f"it is a Bayer mosaic, {cause}: demosaic it first")
 
 
-def _scaled(kernel: np.ndarray, factor: float) -> np.ndarray:
-    return trim(resampled(kernel, [1] * (kernel.ndim - 2) + [factor] * 2))
+def _scaled(kernel: Kernel, factor: float) -> Kernel:
+    return mapped(lambda psf: trim(resampled(psf, [1] * (psf.ndim - 2) + [factor] * 2)), kernel)

@@ -15,6 +15,7 @@ from ..diagnostics.figures import FIGURES, literal, save
 from ..io import Outputs, Picture
 from ..io.outputs import PathLike
 from ..pipeline import Restoration
+from ..psf.field import Field, Kernel
 from .light import Light
 
 _SIDE = 900  # pixels in an overview
@@ -44,13 +45,7 @@ def _figure(result: Restoration, views: list["_View"]) -> Figure:
     figure.suptitle(literal(Path(result.record()["source"]).name))
     _pictures(axes, views)
     first = result.channels[0] if result.channels else result
-    psf = first.psf.sum(tuple(range(first.psf.ndim - 2)))
-    _show(
-        axes["psf"],
-        np.sqrt(psf.clip(0)),
-        f"The blur (PSF), {' × '.join(map(str, first.psf.shape))} pixels\nWhat one point of light was spread into",
-        cmap="magma",
-    )
+    _psf(axes["psf"], first.psf)
     if first._tuning is not None:
         problem = first._tuning.window.problem
         residual = problem.residual(first._tuning.point.predicted)[0]
@@ -74,6 +69,17 @@ def _figure(result: Restoration, views: list["_View"]) -> Figure:
     axes["text"].text(0.02, 1, text, va="top", size=9, transform=axes["text"].transAxes, in_layout=False)
     axes["text"].set_axis_off()
     return figure
+
+
+def _psf(axes: Axes, psf: Kernel) -> None:
+    """A field is drawn as its PSFs at three by three places."""
+    text = f"The blur (PSF), {' × '.join(map(str, psf.shape))} pixels\nWhat one point of light was spread into"
+    rows: list[list[Any]] = [[psf]]
+    if isinstance(psf, Field):
+        rows = [[psf.at((*[0.5] * (psf.ndim - 2), y, x)) for x in (0, 0.5, 1)] for y in (0, 0.5, 1)]
+        text = "The blur (PSF), which differs across the frame\nA point of light at its corners, edges and middle"
+    flat = [[each.sum(tuple(range(each.ndim - 2))).clip(0) for each in row] for row in rows]
+    _show(axes, np.block([[np.pad(np.sqrt(each / each.max()), 1) for each in row] for row in flat]), text, cmap="magma")
 
 
 def _pictures(axes: dict[Any, Axes], views: list["_View"]) -> None:

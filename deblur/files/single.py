@@ -51,7 +51,7 @@ def restore_file(
     """
     settings = Settings.of(**options)
     with ExitStack() as stack:
-        outputs = stack.enter_context(Outputs(overwrite, source, psf, mask, truth))
+        outputs = stack.enter_context(Outputs(overwrite, source, psf, mask, truth, settings.only))
         outputs.check(target)
         stack.enter_context(threads.limit(workers))
         picture = stack.enter_context(open_image(source, series=series))

@@ -65,7 +65,8 @@ class Source:
         lights = [Light.of(self.light.picture, gamma) for gamma in gammas]
         stored = Light(self.light.picture, None)
         scene = replace(self.scene, pixels=stored, ceiling=stored.ceiling and NEARLY_WHITE * stored.white)
-        found = psfs.estimated(scene, self.psf, settings, [light.decode if light.curve else None for light in lights])
+        tones = [light.decode if light.curve else None for light in lights]
+        found = psfs.estimated(scene, self.psf, replace(settings, only=read_mask(settings.only)), tones)
         light, gamma = lights[found._tone], gammas[found._tone]
         if found._tone:
             found = replace(found, reason=f"{found.reason} It fits best with --gamma {gamma}, so that was used.")
@@ -82,9 +83,10 @@ class Source:
                 with np.errstate(over="ignore"):
                     decoded: Any = float(self.light.decode(np.array(float(level))))
                 settings = replace(settings, **{name: decoded})
+        settings = replace(settings, only=read_mask(settings.only))
         if self.is_mosaic:
-            settings = replace(settings, region=mosaic.region_of_planes(settings.region))
-            settings = replace(settings, trail=mosaic.region_of_planes(settings.trail))
+            boxes = {name: mosaic.region_of_planes(getattr(settings, name)) for name in ("region", "trail", "only")}
+            settings = replace(settings, **boxes)
         return settings
 
     def in_file(self, region: Box, block: np.ndarray) -> tuple[Box, np.ndarray]:
@@ -97,7 +99,12 @@ class Source:
         if not self.is_mosaic:
             return result
         kernel = self.loaded[0].kernel if self.loaded and not result._changed_psf else mosaic.psf_of_mosaic(result.psf)
-        return replace(result, psf=kernel, reason=f"{mosaic.NOTE} {result.reason}")
+        only = result.only  # A mask that was found is on the planes too.
+        if isinstance(only, np.ndarray):
+            only = only.repeat(2, 0).repeat(2, 1)[tuple(map(slice, self.light.shape[-2:]))]
+        elif only is not None:
+            only = tuple(slice(part.start and 2 * part.start, part.stop and 2 * part.stop) for part in only)
+        return replace(result, psf=kernel, only=only, reason=f"{mosaic.NOTE} {result.reason}")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from ..backend import fourier
 from ..backend.arrays import Array, namespace
 from ..backend.vectors import dot, mix
 from ..likelihoods import Likelihood
-from ..operators import Convolution, Operator
+from ..operators import Convolution, Operator, Varying, patchwise
 from ..operators.grid import Grid
 from ..problem import Point, Problem
 
@@ -34,14 +34,15 @@ def descend(
     penalty: Map | None = None,
     pull: Array | float = 0.0,
     precondition: Map | None = None,
+    predicted: Array | None = None,
 ) -> Iterator[Step]:
     """Move x, in place, to the minimum of Σ w (b - Ax)² + x·penalty(x) - 2 x·pull. The first step is no move.
 
     Weights that follow the prediction are renewed at each step, and directions are then Polak and Ribière's.
-    Once the gradient is down to round-off, x stays.
+    Once the gradient is down to round-off, x stays. `predicted` is Ax, if that is known, and moves with x.
     """
     xp, data = namespace(x), likelihood.observed
-    predicted = operator.forward(x)
+    predicted = operator.forward(x) if predicted is None else predicted
     residual, image = data - predicted, xp.empty_like(predicted)
     gradient, direction, last = xp.empty_like(x), xp.zeros_like(x), xp.zeros_like(x) if likelihood.varies else None
     rest = pull - penalty(x) if penalty else None
@@ -83,6 +84,9 @@ def preconditioner(problem: Problem, order: int) -> Callable[[float], Map]:
     blur, sample = problem.operator, problem.observed
     if not isinstance(blur, Convolution):
         return lambda weight: lambda gradient: gradient / (blur.norm**2 + weight)
+    if isinstance(blur, Varying):
+        inner = blur.bordered(blur.shape, "zero")
+        return lambda weight: patchwise.penalised_inverse(inner, weight, order)
     shape = blur.shape if problem.wraps else fourier.fast_shape([*map(max, blur.shape, blur.data_shape)])
     grid, xp = Grid(shape, [slice(0, n) for n in blur.shape], sample), namespace(sample)
     power = fourier.power(grid.transfer(blur.psf))

@@ -13,7 +13,8 @@ from ..path import Choice, Path
 from ..priors.network import Level, stages
 from ..priors.tv import EXPONENT, TotalVariation
 from ..problem import Point, Problem
-from .splitting import Diagonal, Splitting
+from .splitting import Splitting
+from .systems import NATIVE
 
 
 def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
@@ -25,8 +26,9 @@ def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
     scale, palette, image = traits.scale, traits.palette, [slice(None)] * 2
     if len(blur.shape) != 2 or not (np.isclose(blur.psf.sum(), 1) if hasattr(blur, "psf") else 0.5 < blur.norm < 2):
         raise DeblurError("the learned prior needs a 2-D PSF that sums to 1: use 'tv'")
-    if isinstance(blur, Convolution) and not Diagonal.suits(problem):  # solve for the wider scene, and keep a part
-        problem = replace(problem, operator=Convolution.explaining(blur.data_shape, blur.psf, "unknown"))
+    if isinstance(blur, Convolution) and blur.boundary not in NATIVE:  # solve for the wider scene, and keep a part
+        wider = tuple(map(len, blur.sources))
+        problem = replace(problem, operator=blur.bordered(wider, "unknown", blur.before))
         image = [slice(start, start + n) for start, n in zip(blur.before, blur.shape, strict=True)]
     solver = Splitting(problem, TotalVariation)
     system, spread = solver.system, None

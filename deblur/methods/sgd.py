@@ -9,8 +9,9 @@ from scipy import sparse
 
 from ..backend import rows as loops
 from ..errors import DeblurError, amount, unknown
-from ..operators import Convolution, Operator, spectral
+from ..operators import Convolution, Operator, Varying, spectral
 from ..problem import Point, Problem
+from ..psf.field import members
 
 _SHARE = 0.05  # the most of its row's misfit that a default step removes
 _MOST_ENTRIES = 4096**2  # of an operator whose rows have to be found by one product each
@@ -36,7 +37,10 @@ def stochastic_gradient(
     if order not in ORDERS:
         raise unknown("order", order, ORDERS)
     x, draw = problem.start(), np.random.default_rng(rng)
-    loop, layout, longest = _rows(problem.operator, x.dtype)
+    operator = problem.operator
+    pictures = map(operator.picture, range(operator.pictures)) if isinstance(operator, Convolution) else [operator]
+    (loop, *_), layouts, lengths = zip(*(_rows(each, x.dtype) for each in pictures), strict=True)
+    longest = max(lengths)
     safe = min(problem.operator.norm**-2, _SHARE / longest)
     step = safe if step is None else amount(step, "the step", zero=False)
     likelihood, planes, data = problem.likelihood, x.reshape(len(x), -1), problem.observed.reshape(len(x), -1)
@@ -53,7 +57,7 @@ def stochastic_gradient(
             known = slice(None) if weights is None else weights[p].ravel()[drawn] > 0
             rows = drawn[known]
             moves = np.empty(rows.size)
-            loop(plane, data[p], rows, x.dtype.type(step), moves, *layout)
+            loop(plane, data[p], rows, x.dtype.type(step), moves, *layouts[p * len(layouts) // len(planes)])
             if average:
                 lag[p] += np.bincount(rows, moves * (epoch * m + np.arange(m)[known]), m)
         if average:
@@ -64,6 +68,9 @@ def stochastic_gradient(
 
 def _rows(operator: Operator, dtype: np.dtype) -> tuple[Callable[..., None], tuple[np.ndarray, ...], float]:
     """The compiled loop for this operator, the arrays that describe its rows, and the largest ‖aᵢ‖²."""
+    if isinstance(operator, Varying):
+        longest = np.square(members(operator.field)).sum(tuple(range(1, 1 + operator.field.ndim))).max()
+        return loops.field_steps, _mixtures(operator, dtype), float(longest)
     if isinstance(operator, Convolution):
         return loops.blur_steps, _placements(operator, dtype), float(np.sum(operator.psf**2))
     matrix = getattr(operator, "matrix", None)
@@ -94,3 +101,25 @@ def _placements(blur: Convolution, dtype: np.dtype) -> tuple[np.ndarray, ...]:
         crossing |= (i < before) | (i - before + k > n)
     corners = np.where(crossing, ~np.ravel_multi_index(data, sources.shape), corners)
     return corners.ravel(), starts, groups, sources.ravel(), np.ravel_multi_index(where, sources.shape), taps
+
+
+def _mixtures(blur: Varying, dtype: np.dtype) -> tuple[np.ndarray, ...]:
+    """The same for a field, as `field_steps` wants it. Each pixel of the extended image mixes the nodes around it."""
+    extended, shown = tuple(map(len, blur.sources)), np.ix_(*blur.sources)
+    sources = np.ravel_multi_index(shown, blur.shape, mode="clip")
+    for line in shown:
+        np.copyto(sources, -1, where=line < 0)
+    weights = blur.shares(blur.origins[0], blur.sources)
+    ranked = [np.argsort(-axis, 0)[:2] for axis in weights]
+    nodes, shares = [], []
+    for corner in itertools.product(*ranked):
+        nodes.append(np.ravel_multi_index(np.ix_(*corner), blur.field.nodes).ravel())
+        lines = (axis[k, np.arange(k.size)] for axis, k in zip(weights, corner, strict=True))
+        shares.append(math.prod(np.ix_(*lines), start=np.ones(1)).ravel())
+    flipped = members(blur.field).reshape(-1, blur.field.size)[:, ::-1]
+    used = flipped.any(0)
+    corners, offsets = (
+        np.ravel_multi_index(tuple(np.indices(shape)), extended).ravel() for shape in (blur.data_shape, blur.reach)
+    )
+    taps = np.ascontiguousarray(flipped[:, used], dtype)
+    return corners, offsets[used], sources.ravel(), np.stack(nodes, 1), np.stack(shares, 1, dtype=dtype), taps

@@ -22,6 +22,8 @@ def truncated_svd(
     """
     if not isinstance(dimension, int | np.integer) or dimension < 1:
         raise DeblurError(f"the dimension is {dimension!r}: give a whole number of 1 or more")
+    if not getattr(problem.operator, "uniform", True):
+        raise DeblurError("'tsvd' needs one PSF for the whole frame, and this is a field: use 'tikhonov' or 'cgls'")
     ranks, size = [int(rank) for rank in ranks], min(spectral.dimensions(problem.operator))
     if ranks[0] > size:
         raise DeblurError(f"rank {ranks[0]} is past the size of the problem: give a rank from 1 to {size}")

@@ -4,8 +4,9 @@ from typing import Protocol, runtime_checkable
 
 from ..backend.arrays import Array
 from .convolution import BOUNDARIES, Convolution
+from .varying import Varying, blurring, explaining
 
-__all__ = ["BOUNDARIES", "Convolution", "Operator"]
+__all__ = ["BOUNDARIES", "Convolution", "Operator", "Varying", "blurring", "explaining"]
 
 
 @runtime_checkable

@@ -11,8 +11,8 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator, svds
 
 from ..backend.arrays import Array, into, like, real_type, to_host
 from ..errors import DeblurError
-from ..psf import Source, check, load
-from . import Convolution, Operator
+from ..psf import Field, Source, check, load
+from . import Operator, blurring
 
 
 class Blur(LinearOperator):
@@ -20,7 +20,7 @@ class Blur(LinearOperator):
 
     `boundary` is `full` (zero-padded, so the data are larger than the image), `unknown` (valid convolution, so
     they are smaller), or `zero`, `reflect` or `periodic` (the same size, as in `scipy.ndimage.convolve`).
-    An array is used as it is; a spec or a file is scaled to sum 1.
+    An array or a `Field` is used as it is; a spec or a file is scaled to sum 1.
 
     >>> A = Blur([[1, 2], [3, 4]], (3, 3))
     >>> A.shape, A.image_shape, A.data_shape
@@ -31,8 +31,9 @@ class Blur(LinearOperator):
 
     def __init__(self, psf: Source, shape: Sequence[int] | int, boundary: str = "full") -> None:
         sizes = _as_shape(shape)
-        self.psf = load(psf).kernel if isinstance(psf, str) or hasattr(psf, "__fspath__") else check(psf)
-        self._convolution = Convolution(self.psf, sizes, boundary)
+        named = isinstance(psf, str) or hasattr(psf, "__fspath__")
+        self.psf = load(psf).kernel if named else psf if isinstance(psf, Field) else check(psf)
+        self._convolution = blurring(self.psf, sizes, boundary)
         self.boundary = boundary
         self.image_shape, self.data_shape = self._convolution.shape, self._convolution.data_shape
         super().__init__(np.float64, (math.prod(self.data_shape), math.prod(self.image_shape)))

@@ -1,11 +1,13 @@
 """Convolution under each kind of border, and its exact adjoint."""
 
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from ..backend.arrays import Array, into, like, namespace, pad
 from ..errors import DeblurError, unknown
+from ..psf.field import Kernel
 from .engines import Correlation, Portable
 
 BOUNDARIES = "unknown", "full", "zero", "reflect", "periodic"
@@ -21,11 +23,15 @@ def growth(boundary: str) -> int:
 class Convolution:
     """The blur of an image of `shape`. Every border is an extension of the image, then a valid convolution."""
 
+    uniform = True  # whether `psf` holds all over the image
+
     def __init__(self, psf: np.ndarray, shape: tuple[int, ...], boundary: str) -> None:
         grows = growth(boundary)
         if psf.ndim != len(shape):
             raise DeblurError(f"the PSF has {psf.ndim} axes and the image {len(shape)}: give a PSF with as many")
         self.psf, self.shape, self.boundary, self.wraps = psf, shape, boundary, boundary == "periodic"
+        self.kernel: Kernel = psf
+        self.sharpest = self.widest = psf
         self.data_shape = tuple(n + grows * (k - 1) for n, k in zip(shape, psf.shape, strict=True))
         if min(*shape, *self.data_shape) < 1:
             raise DeblurError(
@@ -85,6 +91,19 @@ class Convolution:
         """The blur in these boxes of the data, all of one size, whose planes follow one another."""
         return self.explaining(tuple(part.stop - part.start for part in boxes[0]), self.psf, self.boundary)
 
+    @property
+    def pictures(self) -> int:
+        """Into how many equal groups the planes fall, each with a blur of its own."""
+        return 1
+
+    def picture(self, index: int) -> "Convolution":
+        """The blur of one group, or of all if they share it."""
+        return self
+
+    def bordered(self, shape: tuple[int, ...], boundary: str, shift: Sequence[int] = ()) -> "Convolution":
+        """The same blur of a larger image, in which this one starts at `shift`."""
+        return Convolution(self.psf, shape, boundary)
+
     def over_image(self, y: Array) -> Array:
         """Planes of data where they lie over the image: cut to it, or with their edges carried on."""
         if self.boundary == "full":
@@ -113,7 +132,7 @@ class Convolution:
         """Whether the extension repeats pixels. Zeros need no copy: the engines supply them."""
         return self.boundary in ("reflect", "periodic")
 
-    def _correlation(self, adjoint: bool, sample: Array) -> Correlation | Portable:
+    def _correlation(self, adjoint: bool, sample: Array) -> Callable[..., Array]:
         key = adjoint, type(sample), sample.dtype, sample.device
         if key not in self._correlations:
             kernel, shape = np.flip(self.psf), self.data_shape

@@ -166,7 +166,7 @@ def _build(operator: Operator, kind: str, asked: bool) -> Svd | None:
     if kind == "dense":
         fits = affordable(*dimensions(operator), kind, asked)
         return Factored([dense(operator)], operator.shape, "A dense SVD was used.") if fits else None
-    if not isinstance(operator, Convolution):
+    if not isinstance(operator, Convolution) or not operator.uniform:
         return None
     psf, boundary = operator.psf, operator.boundary
     rounding = max(1e-15, float(np.finfo(np.result_type(psf, "f4")).eps))

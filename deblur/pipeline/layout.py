@@ -107,7 +107,8 @@ def as_box(given: Any, size: tuple[int, ...], name: str) -> Box:
     if given is None:
         return tuple(slice(0, n) for n in size)
     if isinstance(given, tuple | list) and len(given) == 2 and all(isinstance(part, slice) for part in given):
-        spans = [range(n)[part] for part, n in zip(given, size, strict=True)]
+        spans = [range(n)[part] for part, n in zip([slice(None)] * (len(size) - 2) + [*given], size, strict=False)]
         if math.prod(map(len, spans)) and all(span.step == 1 for span in spans):
             return tuple(slice(span.start, span.stop) for span in spans)
-    raise DeblurError(f"the {name} is not a part of the {size[1]} × {size[0]} image: give rows and columns inside it")
+    sides = " × ".join(map(str, size[::-1]))
+    raise DeblurError(f"the {name} is not a part of the {sides} image: give rows and columns inside it")

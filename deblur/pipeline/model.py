@@ -72,7 +72,7 @@ class Model:
         if self.screen is None:
             return self._filled(observed, missing), Faults(_any(missing))
         pictures = observed.reshape(-1, colours, *observed.shape[1:])
-        patches = [filler.find(picture, self.blur.psf, self.screen.floor) for picture in pictures]
+        patches = [filler.find(picture, self.blur.sharpest, self.screen.floor) for picture in pictures]
         if any(patch is not None for patch in patches):
             nowhere = np.zeros(observed.shape[1:], bool)
             padding = np.repeat([nowhere if patch is None else patch for patch in patches], colours, 0)

@@ -1,6 +1,7 @@
 """The PSF of each channel: as given, as corrected by a look at the image, or estimated from it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +11,12 @@ from .. import psf as models
 from ..calibrate.blind import MODELS, EstimatedPSF, Tone, colour_weights, estimate, review
 from ..calibrate.saturation import saturation_level
 from ..errors import DeblurError, unknown
+from ..psf.field import Kernel, members
 from ..psf.geometry import profiles, spread
 from ..psf.sampling import Grid
 from .findings import Finding
 from .layout import Box, Layout, as_box
+from .part import Part
 from .scene import Scene
 from .settings import Settings
 from .survey import Survey
@@ -45,9 +48,9 @@ def given(psf: Any, image: Grid | None = None) -> list[models.Loaded]:
     return loaded
 
 
-def check_size(kernel: np.ndarray, size: tuple[int, ...]) -> None:
+def check_size(kernel: Kernel, size: tuple[int, ...]) -> None:
     """Refuse a PSF that dwarfs its image. The work grows with the PSF, and next to nothing could be restored."""
-    for k, line, n in zip(kernel.shape, profiles(abs(kernel)), size, strict=True):
+    for k, line, n in zip(kernel.shape, profiles(abs(members(kernel)).sum(0)), size, strict=True):
         if k > max(4 * n, 256) and spread(line) > n:
             raise DeblurError(f"the PSF is {k} pixels across, and the image only {n}: check the PSF's size and units")
 
@@ -59,7 +62,9 @@ def estimated(scene: Scene, spec: str, settings: Settings, tones: Sequence[Tone 
         raise DeblurError("a PSF can be estimated only from one grey or colour picture: give the PSF of this stack")
     if model and settings.trail is not None:
         raise DeblurError(f"a trail is a PSF of its own, so there is no {model} to fit: give one or the other")
-    box = as_box(settings.region, layout.size, "region")
+    if settings.only is not None:
+        scene = replace(scene, part=Part.of(settings.only, layout.size))
+    box = scene.part.box if scene.part and settings.region is None else as_box(settings.region, layout.size, "region")
     box = tuple(
         slice(s.start + max(0, s.stop - s.start - _WINDOW) // 2, min(s.stop, (s.start + s.stop + _WINDOW) // 2))
         for s in box

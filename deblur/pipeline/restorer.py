@@ -13,15 +13,18 @@ from ..calibrate.blind import EstimatedPSF
 from ..driver import Solver
 from ..errors import DeblurError
 from ..io.limits import memory
-from ..operators.convolution import Convolution, growth
+from ..operators import explaining
+from ..operators.convolution import growth
 from ..path import Method
 from ..progress import Progress
 from ..psf import Loaded
+from ..psf.field import Kernel
 from . import findings, psfs, tiles
 from .content import is_picture, suited
 from .findings import Finding
 from .layout import Box, Layout
 from .model import Model, Window
+from .part import Part, relative
 from .result import Restoration, describe
 from .scene import Scene
 from .settings import Settings
@@ -49,11 +52,27 @@ class Piece(NamedTuple):
     tile: tiles.Tile
     read: Box
     write: Box
+    part: Part | None
 
     def restore(self, planes: np.ndarray) -> Block:
         """From the planes that were read."""
+        if self.part and self.method:
+            return self._restore_part(planes, self.part, self.method)
         window = self.model.pose(planes, self.tile.read)
         return self.block(window, self.method.reach(window.problem, self.parameter).x if self.method else None)
+
+    def _restore_part(self, planes: np.ndarray, part: Part, method: Method) -> Block:
+        """What lies outside has another blur, so it is no data, and is blended back in afterwards."""
+        whole = np.isfinite(planes).all()
+        image = planes.astype(self.dtype) if whole else self.model.pose(planes, self.tile.read).unchanged(self.dtype)
+        counts = Counter[str]()
+        if part.overlap(self.tile.write) and (box := part.overlap(self.tile.read)):
+            place = (slice(None), *relative(box, self.tile.read))
+            window = self.model.pose(np.where(part.inside(box), planes[place], np.nan), box)
+            restored = window.image(method.reach(window.problem, self.parameter).x, self.dtype)
+            image[place] += part.weights(box, self.model.blur.reach) * (restored - image[place])
+            counts = window.faults.counts(relative(part.overlap(self.tile.write) or box, box))
+        return Block(self.write, self.layout.block(image[:, *self.tile.keep]), counts)
 
     def restore_alone(self, planes: np.ndarray) -> Block:
         """The same on one thread, for a scheduler that already runs a task on each core."""
@@ -87,6 +106,9 @@ class Restorer:
         elif settings.region is not None or settings.trail is not None:
             name = "trail" if settings.region is None else "region"
             raise DeblurError(f"a {name} is where a PSF is estimated: leave it out, or leave the PSF to be estimated")
+        self.only = settings.only if settings.only is not None else getattr(estimate or psf, "only", None)
+        self.part = None if self.only is None else Part.of(self.only, layout.size)
+        scene = replace(scene, part=self.part)
         kernels = [each.kernel for each in loaded] * (layout.channels // len(loaded))
         cuts = self._tiles(kernels, solvers[0], settings)
         whole = has_truth or settings.boundary != "unknown" or not solvers[0].method.local
@@ -100,8 +122,8 @@ class Restorer:
                 name, why = suited(self.surveys)
                 solvers = settings.solvers(name, layout.channels, has_truth)
                 self.reasons.append(why)
-            if wary:
-                self._review(settings, whole)
+            if wary and self.surveys[0].model.blur.uniform:
+                self._review(scene, settings, whole)
             self.tunings = list(map(Tuning.make, self.surveys, solvers))
             if wary and solvers[0].stop == "auto" and (doubt := misfit(self.tunings[0])):
                 self.tunings = [self.tunings[0].gentler(doubt)]
@@ -116,7 +138,7 @@ class Restorer:
         layout, tuning = self.scene.layout, self.tunings[channel] if self.tunings else None
         method, parameter = (tuning.solver.method, tuning.choice.parameter) if tuning else (None, 0)
         read, write = (layout.region(channel, frame, box) for box in (tile.read, tile.write))
-        return Piece(self.surveys[channel].model, method, parameter, layout, self.dtype, tile, read, write)
+        return Piece(self.surveys[channel].model, method, parameter, layout, self.dtype, tile, read, write, self.part)
 
     def run(
         self, advance: Progress, elsewhere: Callable[["Restorer"], Iterable[Block]] | None = None
@@ -141,22 +163,23 @@ class Restorer:
         seen = sum((tuning.survey.set_aside for tuning in self.tunings), Counter[str]())
         found = findings.set_aside(seen if self._set_aside is None else self._set_aside, self._set_aside is not None)
         result = describe(image, self.surveys, self.tunings, self.psfs, self.reasons, (*self.findings, *found))
-        return replace(result, _estimate=self.estimate)
+        return replace(result, only=self.only, _estimate=self.estimate)
 
-    def _review(self, settings: Settings, whole: bool) -> None:
+    def _review(self, scene: Scene, settings: Settings, whole: bool) -> None:
         """Correct a given PSF that is a little wrong."""
-        kernel, self.findings = psfs.reviewed(self.scene, self.surveys[0])
+        kernel, self.findings = psfs.reviewed(scene, self.surveys[0])
         if kernel is not self.psfs[0].kernel:
             self.psfs = [replace(self.psfs[0], kernel=kernel)]
-            self.surveys = [Survey.of(self.scene, 0, kernel, settings, whole)]
+            self.surveys = [Survey.of(scene, 0, kernel, settings, whole)]
 
     def _blocks(self) -> Iterable[Block]:
-        if len(self.pieces) == 1 and self.tunings and self.surveys[0].planes.shape[1:] == self.scene.layout.size:
+        is_surveyed = self.surveys[0].planes.shape[1:] == self.scene.layout.size
+        if len(self.pieces) == 1 and self.tunings and is_surveyed and not self.part:
             # The survey was the whole image, so one solve serves both the result and its verdict.
             return [self.pieces[0].block(self.tunings[0].window, self.tunings[0].point.x)]
         return threads.stream(lambda piece: piece.restore(self.scene.read(piece.read)), self.pieces)
 
-    def _tiles(self, kernels: list[np.ndarray], solver: Solver, settings: Settings) -> list[tiles.Tile]:
+    def _tiles(self, kernels: list[Kernel], solver: Solver, settings: Settings) -> list[tiles.Tile]:
         """Each frame's tiles, provided that they make sense and fit in memory."""
         layout, truth = self.scene.layout, self.scene.truth
         if truth is not None and truth.shape != self.shape:
@@ -182,7 +205,7 @@ def result_shape(layout: Layout, loaded: list[Loaded], boundary: str) -> tuple[i
         raise DeblurError(
             "with boundary 'full' the PSF sets the result's size: give a PSF, of one shape for all channels"
         )
-    return layout.resized(Convolution.explaining(layout.size, loaded[0].kernel, boundary).shape)
+    return layout.resized(explaining(layout.size, loaded[0].kernel, boundary).shape)
 
 
 def require_memory(needed: int, cure: str) -> None:

@@ -33,6 +33,7 @@ class Restoration:
     reason: str
     noise: Any
     channels: tuple["Restoration", ...] = field(default=(), repr=False)
+    only: Any = field(default=None, repr=False)  # the part that was restored, as given or found, unless it was all
     _label: str = field(default="", repr=False)
     _found: tuple[Finding, ...] = field(default=(), repr=False)
     _tuning: Tuning | None = field(default=None, repr=False)  # the crops from which the verdict and history follow
@@ -134,7 +135,7 @@ def _of_channel(tuning: Tuning) -> Restoration:
     found = warned("edge", edge)
     if survey.offset:
         found += (Finding("offset", survey.offset, f"Took {survey.offset:.4g} for the camera's offset.", False),)
-    psf, noise = survey.model.blur.psf, survey.model.noise
+    psf, noise = survey.model.blur.kernel, survey.model.noise
     return Restoration(
         None, psf, solver.method.name, choice.parameter, solver.stop, reason, noise, _found=found, _tuning=tuning
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import DeblurError
 from .layout import Box, Layout
+from .part import Part
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,14 @@ class Scene:
     mask: Any = None  # true where a pixel is missing
     truth: Any = None
     ceiling: float | None = None  # where the file's values top out, if it holds integers
+    part: Part | None = None  # outside of which every pixel counts as missing
 
     def read(self, region: Box) -> np.ndarray:
         """A region as planes, in its stored type unless masked pixels have to become NaN."""
-        return planes_of(self.layout, self.pixels[region], None if self.mask is None else self.mask[region])
+        planes = planes_of(self.layout, self.pixels[region], None if self.mask is None else self.mask[region])
+        if self.part is None or (inside := self.part.inside(tuple(region[a] for a in self.layout.spatial))).all():
+            return planes
+        return np.where(inside, planes, np.nan)
 
 
 def planes_of(layout: Layout, block: Any, mask: Any) -> np.ndarray:

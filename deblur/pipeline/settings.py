@@ -29,6 +29,7 @@ class Settings:
     rng: Seed = 0
     region: Any = None
     trail: Any = None
+    only: Any = None
     options: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -52,6 +53,8 @@ class Settings:
             raise DeblurError("a parameter means something different to each method: name the method too")
         if growth(self.boundary) > 0 and self.passive:
             raise DeblurError("method 'none' leaves the image as it is, and boundary 'full' shrinks it: drop one")
+        if self.only is not None and self.boundary != "unknown":
+            raise DeblurError("the scene goes on past a part, so its borders are unknown: leave the boundary out")
         as_noise(0 if self.noise is None else self.noise)
         if unnamed and (stray := [name for name, value in self.options.items() if value is not None]):
             raise DeblurError(f"there is no option {stray[0]!r}: check its spelling, or name the method that takes it")

@@ -12,8 +12,9 @@ from ..calibrate.outliers import Screen
 from ..calibrate.saturation import saturation_level
 from ..errors import DeblurError
 from ..noise import Noise, as_noise, estimate_planes
-from ..operators import Convolution
+from ..operators import Convolution, explaining
 from ..problem import Traits
+from ..psf.field import Kernel
 from .layout import Box, as_box
 from .model import Model, Units, Window
 from .scene import Scene, planes_of
@@ -38,10 +39,11 @@ class Survey:
     set_aside: Counter[str]  # the pixels that are not data, in all the crops that were looked at
 
     @classmethod
-    def of(cls, scene: Scene, channel: int, psf: np.ndarray, settings: Settings, whole: bool) -> "Survey":
+    def of(cls, scene: Scene, channel: int, psf: Kernel, settings: Settings, whole: bool) -> "Survey":
         """With `whole`, the parameter is to be chosen on whole frames, and only the traits come from crops."""
-        layout, blur = scene.layout, Convolution.explaining(scene.layout.size, psf, settings.boundary)
-        within = as_box(settings.region, layout.size, "region")  # The rest need not share its blur.
+        layout, blur = scene.layout, explaining(scene.layout.size, psf, settings.boundary)
+        frame = scene.part.box if scene.part else as_box(None, layout.size, "frame")
+        within = frame if settings.region is None else as_box(settings.region, layout.size, "region")
         size = _crop_size(tuple(part.stop - part.start for part in within), blur.reach)
         places = _places(within, size, layout.frames)
         crops = np.stack([scene.read(layout.region(channel, *place)) for place in places])
@@ -59,11 +61,11 @@ class Survey:
         chosen = _textured(values, max(1, _SAMPLE // math.prod(layout.size if whole else size)))
         planes, boxes, truth = np.concatenate(crops[chosen]), [places[k][1] for k in chosen], None
         if whole:
-            boxes = [tuple(slice(0, n) for n in layout.size)] * len(chosen)
+            boxes = [frame] * len(chosen)
             frames = [layout.region(channel, places[k][0], boxes[0]) for k in chosen]
-            planes = np.concatenate([scene.read(frame) for frame in frames])
+            planes = np.concatenate([scene.read(each) for each in frames])
             if scene.truth is not None:
-                truth = np.concatenate([planes_of(layout, scene.truth[frame], None) for frame in frames])
+                truth = np.concatenate([planes_of(layout, scene.truth[each], None) for each in frames])
         return cls(model, planes, boxes, places[chosen[0]][0], truth, sparse, offset, counts)
 
     def pose(self) -> Window:
@@ -104,7 +106,7 @@ def _measured(
     sample = values.ravel()[:: 1 + values.size // 5000]
     white = (0.95 * (saturation or ceiling or math.inf) - units.pedestal) / units.unit  # Compression blurs the level.
     sample = np.nan_to_num(sample, nan=traits.floor)
-    screen = Screen.of(blur.psf, traits.noise, sample, white) if settings.outliers else None
+    screen = Screen.of(blur.sharpest, traits.noise, sample, white) if settings.outliers else None
     return Model(blur, units, traits, saturation, screen), values, sparse, offset
 
 

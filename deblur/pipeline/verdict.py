@@ -112,7 +112,8 @@ def _signs_of_a_wrong_psf(tuning: Tuning, left: float) -> list[str]:
         "the residual looks like an image, not like noise": structured,
         "the result rings far past the data's range": both > 0.16 or (negative > 0.06 and not tuning.survey.sparse),
     }
-    if data.ndim == 3 and problem.count > 0.999 * problem.observed.size:  # holes and clipping add detail
+    is_whole = problem.count > 0.999 * problem.observed.size  # Holes and clipping add detail.
+    if data.ndim == 3 and problem.blur.uniform and is_whole:
         spectra, noise = _spectra(tuning), traits.sigma**2 + 1.5 * min(left, 4 * traits.sigma) ** 2
         signs["the image has detail that this PSF would have removed"] = (
             spectra.excess_detail(noise, tuning.survey.sparse) > 5

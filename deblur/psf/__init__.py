@@ -4,6 +4,7 @@ Every function returns a float64 array that sums to 1 and has its centre at `n /
 """
 
 from .bead import from_bead
+from .field import Field
 from .microscope import confocal, widefield
 from .models import airy, box, disk, gaussian, moffat, motion, shake
 from .sources import Loaded as Loaded
@@ -14,6 +15,7 @@ from .spec import SPECS as SPECS
 from .validation import check as check
 
 __all__ = [
+    "Field",
     "airy",
     "box",
     "confocal",

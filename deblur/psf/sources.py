@@ -9,19 +9,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import DeblurError
-from . import files, spec
+from . import field, files, spec
+from .field import Field, Kernel
 from .geometry import centroid, rim, spread, trim
 from .sampling import Grid, matched
 from .validation import check
 
-Source = ArrayLike | str | os.PathLike[str]
+Source = ArrayLike | Field | str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Loaded:
     """A PSF that is ready for use."""
 
-    kernel: np.ndarray  # sums to 1, with no empty margins
+    kernel: Kernel  # sums to 1, with no empty margins
     warnings: tuple[str, ...]
     spacing: tuple[float, ...] | None  # micrometres along each axis
     label: str
@@ -49,12 +50,16 @@ def load_each(source: Source | Loaded | Sequence[Source | Loaded], image: Grid |
         kernel, spacing = spec.build(source)
         _, mismatch = matched(kernel, Grid(dict(zip("ZYX", spacing or (), strict=False))), Grid(image.spacing), False)
         return [Loaded(trim(kernel), mismatch, spacing, source.strip())]
+    if isinstance(source, Field):
+        return [Loaded(field.mapped(_normalised, source), (), None, "field")]
     if not isinstance(source, str | os.PathLike):
         kernel = _normalised(source)
         return [Loaded(kernel, _warnings(kernel), None, "array")]
     path = Path(source)
     if not _exists(path):
         raise DeblurError(f"no PSF file {str(path)!r}: check the path, or give a spec such as 'gaussian:2'")
+    if path.suffix.lower() == field.SUFFIX:
+        return [replace(load(field.read(path)), label=path.name)]
     recording = files.read(path, image.in_colour)
     try:
         return [_from_file(channel, recording, image, path.name) for channel in recording.channels]
@@ -64,7 +69,7 @@ def load_each(source: Source | Loaded | Sequence[Source | Loaded], image: Grid |
 
 def _stands_alone(item: object) -> bool:
     """Whether a list's item is a whole PSF, and not a row of one."""
-    return isinstance(item, str | os.PathLike | Loaded) or (isinstance(item, np.ndarray) and item.ndim > 1)
+    return isinstance(item, str | os.PathLike | Loaded | Field) or (isinstance(item, np.ndarray) and item.ndim > 1)
 
 
 def _exists(path: str | Path) -> bool:

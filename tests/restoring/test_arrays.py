@@ -132,7 +132,8 @@ def test_any_small_image_of_any_type_gives_a_finite_result_and_verdict(shape, dt
     image = np.random.default_rng(0).integers(0, top + 1, shape).astype(dtype)
     found = deblur.restore(image, "disk:2", method=method)
     assert (found.image.shape, found.image.dtype.kind) == (shape, "f")
-    assert np.isfinite([*found.image.ravel(), *found.record()["verdict"].values()]).all()
+    verdict = found.verdict
+    assert np.isfinite([*found.image.ravel(), verdict.misfit, verdict.resolution_gain, verdict.noise_gain]).all()
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def files():
 def test_blur_then_restore_and_the_record_repeats_it(run):
     Image.fromarray(np.round(255 * grey()).astype("u1")).save("sharp.png")
     assert run("blur sharp.png -o blurred.png --psf disk:3 --sigma 1 --truth truth.png")[0] == 0
-    status, output, messages = run("restore blurred.png -o out.png --psf disk:3 --json")
+    status, output, messages = run("restore blurred.png -o out.png --psf disk:3 --json --verbose")
     record = json.loads(output)
     assert (status, record["format"], record["warnings"]) == (0, 1, [])
     assert set(record) == {

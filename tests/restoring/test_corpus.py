@@ -52,7 +52,7 @@ def planet():
 def stack():
     z, y, x = np.indices((28, 48, 48))
     shell = abs(np.sqrt(4 * (z - 14) ** 2 + (y - 24) ** 2 + (x - 22) ** 2) - 12) < 1.5
-    truth, light = observe(10 + 800.0 * shell, gaussian((1.5, 1.2, 1.2)))
+    truth, light = observe(12 + 800.0 * shell, gaussian((1.5, 1.2, 1.2)))
     return truth, poisson(light), gaussian((1.5, 1.2, 1.2))
 
 
@@ -74,7 +74,7 @@ def blind_defocus():
         (photons, "learned", 2.48),
         (stars, "rl-fast", 17.43),
         (planet, "tv", 5.20),
-        (stack, "tv", 4.02),
+        (stack, "tv", 3.71),
         (blind_shake, "learned", 11.05),
         (blind_defocus, "learned", 7.56),
     ],

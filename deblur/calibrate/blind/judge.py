@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...psf import load
+from ...psf.field import middle
 from . import posterior
 from .kernel import POINT, finish, reframe
 from .spectrum import Spectrum
@@ -33,7 +34,7 @@ class Candidate(NamedTuple):
     @property
     def psf(self) -> np.ndarray:
         """At the picture's own size."""
-        return load(self.spec).kernel if self.spec else finish(self.kernel, self.zoom)
+        return middle(load(self.spec).kernel) if self.spec else finish(self.kernel, self.zoom)
 
     @property
     def score(self) -> float:

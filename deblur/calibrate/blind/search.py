@@ -53,7 +53,7 @@ def closer(judge: Judge, found: Candidate) -> Candidate:
     if found.spec:
         return _fitted(judge, zoom, [found.spec.partition(":")[0]])
     start = judge[zoom].rate(reframe(found.kernel, 1, edges.WIDEST, found.zoom / zoom))
-    return best([start, judge.refine(start)])
+    return _polished(judge, best([start, judge.refine(start)]), 1)
 
 
 def best(candidates: list[Candidate]) -> Candidate:

@@ -3,7 +3,8 @@
 import copy
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 from PIL import Image
@@ -23,6 +24,11 @@ class View:
 
     pixels: np.ndarray  # with the missing ones filled in smoothly
     missing: np.ndarray  # not finite
+    middle: np.ndarray = field(default_factory=lambda: np.zeros(2))  # where it lies in the image
+    unit: float = 1.0  # one of its values, in the image's
+
+    def scaled(self, unit: float) -> "View":
+        return replace(self, pixels=self.pixels * np.float32(self.unit / unit), unit=unit)
 
     @property
     def skew(self) -> float:
@@ -58,12 +64,26 @@ class Views:
 
     def view(self, reduction: float, side: int, within: tuple[slice, slice] = np.s_[:, :]) -> View:
         """The best-textured square of up to `side` pixels, after shrinking the image `reduction` times."""
-        part = self.image[self._best(side * reduction, within)[0]]
+        part = self.image[box := self._best(side * reduction, within)[0]]
         usable = np.isfinite(part)
         pixels = _reduced(self._scaled(part, usable), reduction)
         known = np.ones_like(pixels) if usable.all() else _reduced(usable, reduction)
         pixels = filled(pixels / np.maximum(known, 1e-6), known < 0.5)
-        return View((pixels - pixels.mean()) * (CONTRAST / max(float(pixels.std()), 1e-9)), known < 0.5)
+        unit, middle = max(float(pixels.std()), 1e-9) / CONTRAST, np.array([(s.start + s.stop) / 2 for s in box])
+        return View((pixels - pixels.mean()) / unit, known < 0.5, middle, unit * self.range)
+
+    def cells(self, count: int, overlap: float) -> list[tuple[slice, slice]]:
+        """Of `count` by `count` parts of the frame, each `overlap` times its share across, those with some texture."""
+        sides = np.minimum(self.shape, overlap * self.shape / max(count, 1)).astype(int)
+        if count < 2 or sides.min() < MIN_SIDE:
+            return []
+        rows, columns = (
+            [slice(start, start + side) for start in np.linspace(0, n - side, count).astype(int)]
+            for n, side in zip(self.shape, sides, strict=True)
+        )
+        cells = list(product(rows, columns))
+        textures = [self.texture(sides.min(), cell) for cell in cells]
+        return [cell for cell, texture in zip(cells, textures, strict=True) if texture > 0.1 * max(textures)]
 
     def whole(self, reduction: float) -> tuple[np.ndarray, float]:
         """All of the image, clipped parts included, and the level at which they clip."""

@@ -1,0 +1,165 @@
+"""The linear system at the heart of the splitting solver, (AᵀA + ratio LᵀL) x = Aᵀu + ratio v, for each kind of A."""
+
+from functools import cache, partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ..backend import fourier, splitting, threads
+from ..backend.arrays import Array, fast_path, namespace
+from ..likelihoods import Likelihood
+from ..noise import Noise
+from ..operators import Convolution, Operator, Varying, patchwise
+from ..operators.differences import roughness
+from ..operators.grid import Grid
+from ..problem import Problem
+from .cgls import Map, descend, preconditioner
+
+NATIVE = "unknown", "periodic"  # the borders that the FFT can serve
+_SETTLED = 1e-4  # conjugate gradients end when the slope has fallen to this share
+
+
+def system_of(problem: Problem) -> "Diagonal | Iterative":
+    blur = problem.operator
+    if isinstance(blur, Varying):
+        return Patchwise(problem, blur) if blur.boundary == "unknown" else Iterative(problem)
+    return Diagonal(problem) if isinstance(blur, Convolution) and blur.boundary in NATIVE else Iterative(problem)
+
+
+class Diagonal:
+    """Four FFTs solve the system, and give Ax too. The image fills the first corner of the grid."""
+
+    def __init__(self, problem: Problem) -> None:
+        blur, xp = problem.blur, namespace(problem.observed)
+        shape = blur.shape if problem.wraps else fourier.fast_shape(blur.shape)
+        self.grid = grid = Grid(shape, blur.frame, problem.observed)
+        self.place, self.frame, self.image = grid.place, grid.frame, (..., *map(slice, blur.shape))
+        self.transfer = grid.transfer(blur.psf)
+        self.x = grid.place(problem.observed, "edge")
+        self.blurred = xp.asarray(self.x, copy=True)
+        self.spectra = [
+            xp.empty((self.x.shape[0], *self.transfer.shape), dtype=self.transfer.dtype, device=self.x.device)
+            for _ in "uv"
+        ]
+
+    def solve(self, u: Array, v: Array, ratio: float, order: int) -> None:
+        (a, b), ndim, rough = self.spectra, len(self.grid.shape), self.grid.roughness
+        fourier.forward(u, ndim, a)
+        fourier.forward(v, ndim, b)
+        _divide(a, b, self.transfer, rough if order == 1 else rough**order, ratio)
+        fourier.inverse(a, ndim, self.blurred)
+        fourier.inverse(b, ndim, self.x)
+
+    def predict(self, x: Array) -> Array:
+        return self.grid.filtered(x, self.transfer)
+
+    def power(self) -> Array:
+        """The spectrum of AᵀA."""
+        return fourier.power(self.transfer)
+
+    def gathered(self, y: Array) -> Array:
+        """For each pixel, the mean of the data that its light fell on, or its own datum if that is more."""
+        y = self.place(y, "edge")
+        return np.maximum(y, self.grid.filtered(y, self.transfer.conj()))
+
+    def wiener(self, residual: Array) -> Map:
+        """From a spectrum d to (AᵀA + d)⁻¹Aᵀ of a residual."""
+        back, power = self.grid.forward(self.place(residual)) * self.transfer.conj(), self.power()
+        return lambda damping: self.grid.inverse(back * (1 / (power + damping)))
+
+
+class Iterative:
+    """The same for any operator, by a few conjugate-gradient steps."""
+
+    image: Any = (...,)
+    frame: Any = (...,)
+    steps = 12, 12  # at most, for a step of the solver and for a Wiener filter
+    operator: Operator
+
+    def __init__(self, problem: Problem) -> None:
+        self.operator, self.x, self.inverse = problem.operator, problem.start(), cache(partial(preconditioner, problem))
+        self.blurred, self.predict = self.operator.forward(self.x), self.operator.forward
+        self.grid = Grid(self.operator.shape, [slice(0, n) for n in self.operator.shape], self.x)
+
+    def place(self, data: Array) -> Array:
+        return data
+
+    def solve(self, u: Array, v: Array, ratio: float, order: int) -> None:
+        def penalty(x: Array) -> Array:
+            return ratio * (roughness(x, True) if order else x)
+
+        self._minimise(u, self.x, self.blurred, penalty, ratio * v, self.inverse(order)(ratio), self.steps[0])
+
+    def power(self) -> Array:
+        """As at the middle of the image."""
+        point = np.zeros_like(self.x[:1])
+        point[0, *(n // 2 for n in self.grid.shape)] = point.size**0.5
+        return abs(self.grid.forward(self.operator.adjoint(self.predict(point)))[0])
+
+    def gathered(self, y: Array) -> Array:
+        seen = self.operator.adjoint(np.ones_like(y))
+        return np.divide(self.operator.adjoint(y), seen, out=np.ones_like(seen), where=seen > 0.01 * seen.max())
+
+    def wiener(self, residual: Array) -> Map:
+        grid, power, data = self.grid, self.power(), self.place(residual)
+
+        def solve(damping: Array) -> Array:
+            x, penalty = np.zeros_like(self.x), partial(grid.filtered, response=damping)
+            self._minimise(data, x, np.zeros_like(data), penalty, 0.0, self._damped(power, damping), self.steps[1])
+            return x
+
+        return solve
+
+    def _damped(self, power: Array, damping: Array) -> Map:
+        return partial(self.grid.filtered, response=1 / (power + damping))
+
+    def _minimise(
+        self, data: Array, x: Array, predicted: Array, penalty: Map, pull: Array, precondition: Map, most: int
+    ) -> None:
+        steps = descend(self.operator, Likelihood(data, Noise(), 0), x, penalty, pull, precondition, predicted)
+        first = None
+        for step in islice(steps, 1, most + 1):
+            first = first or step.slope
+            if step.slope <= _SETTLED * first:
+                break
+
+
+class Patchwise(Iterative):
+    """For a field of PSFs. As on the diagonal grid, data are imagined past the frame, so that a Wiener filter about
+    each node is nearly the inverse, and one step is enough."""
+
+    operator: Varying
+
+    def __init__(self, problem: Problem, blur: Varying) -> None:
+        self.grid = grid = Grid(fourier.fast_shape(blur.shape), blur.frame, problem.observed)
+        self.frame, self.image = grid.frame, (..., *map(slice, blur.shape))
+        self.operator, self.steps = blur.bordered(grid.shape, "zero"), (3 if problem.exact else 1, 2)
+        self.inverse = cache(lambda order: partial(patchwise.penalised_inverse, self.operator, order=order))
+        self.x, self.predict = grid.place(problem.observed, "edge"), self.operator.forward
+        self.blurred = self.predict(self.x)
+
+    def place(self, data: Array) -> Array:
+        return self.grid.place(data)
+
+    def power(self) -> Array:
+        return fourier.power(self.grid.transfer(self.operator.psf))
+
+    def gathered(self, y: Array) -> Array:
+        y = self.grid.place(y, "edge")
+        return np.maximum(y, self.operator.adjoint(y))
+
+    def _damped(self, power: Array, damping: Array) -> Map:
+        return patchwise.resampled_inverse(self.operator, damping)
+
+
+def _loop(a: Array, b: Array, transfer: Array, rough: Array, ratio: float) -> None:
+    u, v, h = (each.view(rough.dtype).reshape(-1, 2 * rough.size) for each in (a, b, transfer))
+    threads.split(splitting.solve_spectra, rough.size, a.size, u, v, h[0], rough.ravel(), rough.dtype.type(ratio))
+
+
+@fast_path(_loop)
+def _divide(a: Array, b: Array, transfer: Array, rough: Array, ratio: float) -> None:
+    """From the spectra of u and v to those of Ax and x."""
+    b[...] = (namespace(a).conj(transfer) * a + ratio * b) / (fourier.power(transfer) + ratio * rough + 1e-30)
+    a[...] = transfer * b
