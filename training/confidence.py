@@ -21,6 +21,7 @@ import deblur
 from deblur.backend import threads
 from deblur.calibrate.blind import colour_weights, confidence
 from deblur.calibrate.blind.estimator import propose
+from deblur.calibrate.blind.views import Views
 
 HELPED = 0.7  # dB
 MIDDLE, BORDER = np.s_[90:-90, 120:-120], 40  # One colour of the middle stands for the picture.
@@ -34,7 +35,7 @@ def trial(photos: Path, number: int) -> dict[str, Any]:
     grey = np.average(planes, 0, colour_weights(planes, 0.99)).astype("f4")
     green, truth = planes[1][MIDDLE], case.truth[..., 1][MIDDLE] / 255
     with threads.limit(1):
-        found, judge, tone = propose(grey, None, 0.99, [lambda v, g=g: v**g for g in gammas], None)
+        found, judge, tone = propose(Views(grey, 0.99), None, [lambda v, g=g: v**g for g in gammas], None)
         features = confidence.features(judge, found)
         white = 0.99 ** gammas[tone]
         light = deblur.restore(green ** gammas[tone], found.psf, method="learned", saturation=white, workers=1).image

@@ -27,6 +27,7 @@ _ADVICE = {
     "motion": ("If the blur is a straight line", "--psf auto:motion"),
     "auto": ("To estimate a PSF of any form", "--psf auto"),
     "region": ("With a box around the blurred part that matters", "--region X,Y,W,H"),
+    "only": ("With a box around the one part to restore", "--only X,Y,W,H"),
     "trail": ("With a box around the trail of one small light", "--trail X,Y,W,H"),
     "report": ("To see the evidence, add to the same command", None),
 }

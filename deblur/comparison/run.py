@@ -82,7 +82,8 @@ def on_scene(
     if needed > memory():
         raise DeblurError(f"the results would fill {needed / 2**30:.1f} GiB: compare on a crop, or fewer methods")
     # A run of no steps refuses bad input once, rather than in every row, and settles an estimated PSF.
-    loaded = Restorer(scene, psf, psfs.given(psf), replace(shared, method="gd", parameter=0)).psfs
+    settled = Restorer(scene, psf, psfs.given(psf), replace(shared, method="gd", parameter=0))
+    loaded, shared = settled.psfs, replace(shared, only=settled.only)
     judge = Judge(scene, [each.kernel for each in loaded], shared.boundary, peak, encode)
     base = {name: value for name, value in vars(shared).items() if name != "options"}
 

@@ -76,6 +76,7 @@ def estimate_psf(
     *,
     region: tuple[slice, slice] | None = None,
     trail: tuple[slice, slice] | None = None,
+    varying: bool = False,
     channel_axis: int | None = None,
     mask: Any = None,
     saturation: float | None = None,
@@ -85,10 +86,12 @@ def estimate_psf(
 
     `model` is `gaussian`, `disk` or `motion`; by default the PSF may take any form. `region` is the rows and
     columns to look at, as `np.s_[100:400, 200:600]`. `trail` is those around the trail of one light.
+    With `varying`, it may find a `Field` or a moving subject, as `restore` does.
     The result can be given to `restore` as its PSF.
     """
     with threads.limit(workers):
         scene, _ = opened(image, "auto", channel_axis, mask)
+        region = np.s_[:, :] if region is None and not varying else region
         return psfs.estimated(scene, f"auto:{model or ''}", Settings(region=region, trail=trail, saturation=saturation))
 
 

@@ -48,6 +48,11 @@ def given(psf: Any, image: Grid | None = None) -> list[models.Loaded]:
     return loaded
 
 
+def of_estimate(found: EstimatedPSF) -> models.Loaded:
+    label = "estimated across the frame" if isinstance(found.psf, models.Field) else found.spec or "estimated"
+    return models.Loaded(found.psf, found.warnings, None, label + " on a moving subject" * (found.only is not None))
+
+
 def check_size(kernel: Kernel, size: tuple[int, ...]) -> None:
     """Refuse a PSF that dwarfs its image. The work grows with the PSF, and next to nothing could be restored."""
     for k, line, n in zip(kernel.shape, profiles(abs(members(kernel)).sum(0)), size, strict=True):
@@ -89,7 +94,14 @@ def estimated(scene: Scene, spec: str, settings: Settings, tones: Sequence[Tone 
         if (missing := slight.inspect(grey[None])[1].missing) is not None:
             grey[missing[0]] = np.nan
     scaled = [tone and partial(_of_scaled, tone, peak) for tone in tones]
-    return estimate(grey, model, None if white is None else white / peak, scaled, trail)
+    corner = np.array([part.start for part in box])
+    may_vary = settings.may_vary and max(layout.size) <= 2 * _WINDOW
+    frame = np.array([-corner, np.subtract(layout.size, 1) - corner]) if may_vary else None
+    found = estimate(grey, model, None if white is None else white / peak, scaled, trail, frame)
+    if found.only is None:
+        return found
+    margins = [(part.start, n - part.stop) for part, n in zip(box, layout.size, strict=True)]
+    return replace(found, only=np.pad(found.only, margins))
 
 
 def _of_scaled(tone: Tone, peak: float, values: np.ndarray) -> np.ndarray:

@@ -102,7 +102,7 @@ class Restorer:
         self.shape, estimate = result_shape(layout, loaded, settings.boundary), None
         if not loaded:
             estimate = psf if isinstance(psf, EstimatedPSF) else psfs.estimated(scene, psf, settings)
-            loaded = [Loaded(estimate.psf, estimate.warnings, None, estimate.spec or "estimated")]
+            loaded = [psfs.of_estimate(estimate)]
         elif settings.region is not None or settings.trail is not None:
             name = "trail" if settings.region is None else "region"
             raise DeblurError(f"a {name} is where a PSF is estimated: leave it out, or leave the PSF to be estimated")

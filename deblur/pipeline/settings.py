@@ -46,6 +46,12 @@ class Settings:
         """Whether the image is to be left as it is, which is how a result with no blur is repeated."""
         return _says(self.method, "none")
 
+    @property
+    def may_vary(self) -> bool:
+        """Whether an estimate may be a field, or be for a subject alone. It is not if the user said where to look."""
+        is_whole = self.region is None and self.trail is None and self.only is None
+        return is_whole and self.boundary == "unknown" and not _says(self.method, "tsvd")
+
     def check(self, channels: int, has_truth: bool) -> list[Solver]:
         """Refuse what is wrong whatever the image. Until its content is known, `tv` stands in for `auto`."""
         unnamed = self.automatic or self.passive

@@ -14,7 +14,7 @@ from ...backend.fourier import power
 from ...operators.differences import gradient, gradient_adjoint
 from ...psf import gaussian
 from .canvas import Canvas
-from .kernel import Quadratic, descend, extent, reframe, unit
+from .kernel import descend, extent, reframe, unit
 from .views import MIN_SIDE, View, Views
 
 ZOOM = math.sqrt(2)
@@ -33,10 +33,6 @@ class Style(NamedTuple):
     start: float = 0.5  # the width of the first kernel
     coarsest: int = 8  # levels above the image's own
     ground: float = 0.0  # how strongly the cartoon's faint parts are pulled to a plain ground
-
-    def costs(self, level: int) -> list[float]:
-        """For each round at a level: the cartoon starts bold, and takes in more."""
-        return (self.cost * 1.3 ** min(level - 2, 3) * np.geomspace(2, 1, _ROUNDS)).tolist()
 
 
 FINE = Style(0.002, 0.6, 0.012, thinning=0, reach=1 / 6)
@@ -77,33 +73,21 @@ class Sketch(NamedTuple):
     def _fitted(self, views: Views) -> "Sketch":
         kernel, level, style = self
         view = views.view(ZOOM**level, _SIDE if level < 3 else _SIDE * 3 // 4)
-        edges = Edges(view, kernel.shape, style)
-        for cost in style.costs(level):
-            fit, energy = edges.about(kernel, cost)
+        canvas = Canvas(view, kernel.shape)
+        weight = (canvas.roughness + 0.02) ** style.whitening
+        plain = _Ground(canvas, view, max(kernel.shape) + 4, style.ground) if style.ground else None
+        for cost in style.cost * 1.3 ** min(level - 2, 3) * np.geomspace(2, 1, _ROUNDS):
+            transfer = canvas.transfer(kernel)
+            edges = canvas.forward(_cartoon(canvas, transfer, float(cost), plain))
+            error = transfer * edges - canvas.forward(gradient(canvas.data))
+            energy = power(edges).sum(0)
+            ridge = 0.04 * energy.mean()
+            slope, curvature = (edges.conj() * error).sum(0) * weight + ridge * transfer, energy * weight + ridge
             fatness = 1 / (2 * extent(kernel) * (kernel**2).sum())
-            kernel = descend(kernel, fit, style.haze * energy * fatness**style.thinning, 12)
+            haze = style.haze * (curvature * power(transfer)).mean() * fatness**style.thinning
+            kernel = descend(kernel, canvas, slope, curvature, haze, 12)
             kernel = reframe(kernel * (kernel > 0.01 * kernel.max()), _MARGIN, self._reach(views))
         return self._replace(kernel=kernel)
-
-
-class Edges:
-    """How well a kernel turns a view's cartoon into the view."""
-
-    def __init__(self, view: View, kernel_shape: tuple[int, ...], style: Style) -> None:
-        self.canvas = Canvas(view, kernel_shape)
-        self.weight = (self.canvas.roughness + 0.02) ** style.whitening
-        self.plain = _Ground(self.canvas, view, max(kernel_shape) + 4, style.ground) if style.ground else None
-
-    def about(self, kernel: np.ndarray, cost: float) -> tuple[Quadratic, float]:
-        """The misfit, with the cartoon that this kernel gives, and the energy of the edges that it predicts."""
-        canvas = self.canvas
-        transfer = canvas.transfer(kernel)
-        edges = canvas.forward(_cartoon(canvas, transfer, cost, self.plain))
-        error = transfer * edges - canvas.forward(gradient(canvas.data))
-        energy = power(edges).sum(0)
-        ridge = 0.04 * energy.mean()
-        slope, curvature = (edges.conj() * error).sum(0) * self.weight + ridge * transfer, energy * self.weight + ridge
-        return Quadratic(kernel.shape, canvas, slope, curvature), (curvature * power(transfer)).mean()
 
 
 class _Ground:

@@ -1,12 +1,16 @@
 """From an image to a PSF, the tone curve under which it fits best, and an honest word on both."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy import ndimage
 
+from ...errors import DeblurError
+from ...psf.field import Kernel
 from ...psf.geometry import spread
-from . import confidence, trails
+from . import confidence, softness, subject, trails, varying
 from .edges import WIDEST
 from .judge import Candidate, Judge
 from .kernel import POINT, extent, reframe
@@ -25,13 +29,14 @@ _HABIT = 0, 0.03, 0.1  # by how much each tone curve must explain the spectrum b
 class EstimatedPSF:
     """A PSF found from the blurred image alone."""
 
-    psf: np.ndarray  # sums to 1, with its centre of mass at `n // 2`
+    psf: Kernel  # sums to 1, with its centre of mass at `n // 2`; a `Field` of such if the blur varies
     spec: str | None  # such as "disk:4.2", if a model explains the blur
     reason: str
     warnings: tuple[str, ...]
     outcome: str = "improved"  # as in a `Verdict`
     advice: str = ""
     chance: float = 1.0  # that restoring with the best PSF that was found does clear good
+    only: np.ndarray | None = field(default=None, repr=False)  # the mask of a moving subject, which alone has this PSF
     _tone: int = field(default=0, repr=False)
 
     @property
@@ -50,24 +55,61 @@ def estimate(
     saturation: float | None = None,
     tones: Sequence[Tone | None] = (),
     trail: np.ndarray | None = None,
+    frame: np.ndarray | None = None,
 ) -> EstimatedPSF:
     """Estimate the PSF of a grey image. Values that are not finite are missing, and from `saturation` up, clipped.
 
     `model` is one of `MODELS`, or None to choose among them and a free form. The image is light, unless there are
     `tones` to choose from, with the likeliest first. `trail` is a part of it that holds one light's trail.
+    With a `frame`, the places of the whole picture's first and last pixels, the blur may differ across it.
     """
-    found, judge, tone = propose(image, model, saturation, tones, trail)
+    lit = Views(image, saturation)
+    found, judge, tone = propose(lit, model, tones, trail)
+    single = _judged(found, judge, tone, model, trail is not None)
+    if frame is None:
+        return single
+    views, fits = lit.without_lights, single.outcome == "improved"
+    may_be_soft = model in (None, "gaussian") and (not fits or str(found.spec).startswith("gaussian"))
+    if may_be_soft and (varied := softness.find(views, frame, asked=model is not None)):
+        return _of_field(varied)
+    if not fits and model in (None, "motion") and (mask := subject.find(views)) is not None:
+        with suppress(DeblurError):  # It may be too small or too plain.
+            if (moving := _of_subject(image, mask, saturation, tones)).blurred:
+                return moving
+    if not fits and model is None and (varied := varying.rolled(views, frame, found)):
+        return _of_field(varied)
+    return single
+
+
+def _of_field(varied: varying.Varied) -> EstimatedPSF:
+    sure = EstimatedPSF(varied.field, None, varied.reason, ())
+    warning = "The PSF is doubtful: parts of the scene may be out of focus, and not shaken."
+    return sure if varied.sure else replace(sure, warnings=(warning,), outcome="unsure", advice="only", chance=_UNSURE)
+
+
+def _of_subject(
+    image: np.ndarray, mask: np.ndarray, saturation: float | None, tones: Sequence[Tone | None]
+) -> EstimatedPSF:
+    rows, columns = box = ndimage.find_objects(mask.view("u1"))[0]
+    found = estimate(np.where(mask[box], image[box], np.nan), "motion", saturation, tones)
+    height, width = mask[box].shape
+    where = f"A subject moved, within {columns.start},{rows.start},{width},{height}, and the PSF is for it alone."
+    return replace(found, reason=f"{where} {found.reason}", only=mask, advice=found.advice and "only")
+
+
+def _judged(found: Candidate, judge: Judge, tone: int, model: str | None, from_trail: bool) -> EstimatedPSF:
+    """The best single PSF, if it can be trusted."""
     features = confidence.features(judge, found)
     # A pattern that repeats can have the spectrum of a blur, but restoring it then scatters its edges.
     chance = confidence.chance(confidence.HELPS, features) if found.clutter < 0 else 0.0
     slight = found.zoom * spread(found.kernel) < (0.5 if model == "gaussian" else SLIGHT)
     cause, advice = _trouble(judge, found, features, model)
-    if not slight and (chance >= _UNSURE or trail is not None or model == "gaussian"):
+    if not slight and (chance >= _UNSURE or from_trail or model == "gaussian"):
         found = closer(judge, found)
         kernel = found.psf
         source = "taken from a light's trail" if found.echoes else "estimated as a free form"
         how = f"fitted as {found.spec}" if found.spec else f"{source}, {extent(kernel)} pixels across"
-        sure = EstimatedPSF(kernel, found.spec, f"The blur was {how}.", (), "improved", "", chance, tone)
+        sure = EstimatedPSF(kernel, found.spec, f"The blur was {how}.", (), "improved", "", chance, _tone=tone)
         if chance >= _IMPROVED and features["worst part"] < _PARTLY:
             return sure
         return replace(sure, warnings=(f"The PSF is doubtful: {cause}.",), outcome="unsure", advice=advice)
@@ -79,15 +121,10 @@ def estimate(
 
 
 def propose(
-    image: np.ndarray,
-    model: str | None,
-    saturation: float | None,
-    tones: Sequence[Tone | None],
-    trail: np.ndarray | None,
+    lit: Views, model: str | None, tones: Sequence[Tone | None], trail: np.ndarray | None
 ) -> tuple[Candidate, Judge, int]:
     """The best kernel, the judge that chose it, and which of the tones that saw."""
-    lit = Views(image, saturation)
-    judge = Judge(lit.without_lights())
+    judge = Judge(lit.without_lights)
     if trail is None:
         found = search(judge, lit, model)
     else:

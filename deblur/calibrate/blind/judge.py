@@ -44,10 +44,11 @@ class Candidate(NamedTuple):
 
 
 class Bench:
-    """The tests at one zoom."""
+    """The tests at one zoom, on the best of the frame or of a part of it."""
 
-    def __init__(self, views: Views, zoom: float) -> None:
-        self.zoom, self.view, self.small = zoom, views.view(zoom, _SIDE), views.view(zoom, _CLUTTER_SIDE)
+    def __init__(self, views: Views, zoom: float, within: tuple[slice, slice] = np.s_[:, :]) -> None:
+        self.zoom = zoom
+        self.view, self.small = (views.view(zoom, side, within) for side in (_SIDE, _CLUTTER_SIDE))
         self.spectrum = Spectrum(self.view)
         self.unblurred, self.noise = self.spectrum.misfit(POINT), self.spectrum.noise(POINT)
 

@@ -10,33 +10,32 @@ from .canvas import Canvas
 POINT = np.ones((1, 1))
 
 
-class Quadratic:
-    """A cost about a kernel of some shape, from the spectra of its slope and curvature on a canvas."""
+def descend(
+    kernel: np.ndarray,
+    canvas: Canvas,
+    slope: np.ndarray,
+    curvature: np.ndarray,
+    penalty: float | np.ndarray,
+    steps: int,
+) -> np.ndarray:
+    """Minimise a quadratic about `kernel`, plus `penalty` on each value, over non-negative kernels, by FISTA.
 
-    def __init__(self, shape: tuple[int, ...], canvas: Canvas, slope: np.ndarray, curvature: np.ndarray) -> None:
-        radii = np.array(shape) // 2
-        self.first, self.grid = canvas.lags(slope, radii), fourier.fast_shape(4 * radii + 1)
-        self.second = fourier.transfer(canvas.lags(curvature, 2 * radii), self.grid, np.float32).real
-        self.steepest = float(self.second.max())
-
-    def slope(self, change: np.ndarray) -> np.ndarray:
-        """After this change to the kernel."""
-        grid, inside = np.zeros(self.grid, np.float32), tuple(map(slice, change.shape))
-        grid[inside] = change
-        return self.first + fourier.inverse(self.second * fourier.forward(grid, 2), 2, grid)[inside]
-
-
-def descend(kernel: np.ndarray, cost: Quadratic, penalty: float | np.ndarray, steps: int) -> np.ndarray:
-    """Minimise a cost about `kernel`, plus `penalty` on each value, over non-negative kernels, by FISTA.
-
-    The sum is free, and is put back to 1 afterwards: holding it there would act as a penalty strong enough to erase a
-    kernel's faint parts.
+    `slope` and `curvature` are spectra on the canvas. The sum is free, and is put back to 1 afterwards:
+    holding it there would act as a penalty strong enough to erase a kernel's faint parts.
     """
-    if not cost.steepest > 0:
+    radii = np.array(kernel.shape) // 2
+    first = canvas.lags(slope, radii) + penalty
+    grid = fourier.fast_shape(4 * radii + 1)
+    second = fourier.transfer(canvas.lags(curvature, 2 * radii), grid, np.float32).real
+    if not second.max() > 0:
         return kernel
+    rate, inside = 1 / second.max(), np.s_[: kernel.shape[0], : kernel.shape[1]]
+    change, product = np.zeros((2, *grid), np.float32)
     latest = ahead = kernel
     for step in range(steps):
-        previous, latest = latest, np.maximum(ahead - (cost.slope(ahead - kernel) + penalty) / cost.steepest, 0)
+        change[inside] = ahead - kernel
+        fourier.inverse(second * fourier.forward(change, 2), 2, product)
+        previous, latest = latest, np.maximum(ahead - rate * (first + product[inside]), 0)
         ahead = latest + step / (step + 3) * (latest - previous)
     return unit(latest) if latest.any() else kernel
 

@@ -13,7 +13,7 @@ from ...backend import fourier
 from ...backend.fourier import power
 from ...operators.differences import gradient, gradient_adjoint
 from .canvas import Canvas
-from .kernel import Quadratic, descend, unit
+from .kernel import descend, unit
 from .views import View
 
 _SOFTNESS = 0.55  # even a sharp photograph has this much Gaussian blur, which is no part of the PSF
@@ -29,26 +29,20 @@ _LENGTHS = np.linspace(0, 1, _TABLE) ** 2 * _STEEPEST
 
 def refine(view: View, kernel: np.ndarray, sigma: float, haze: float = 1) -> np.ndarray:
     """A better kernel, from one that is roughly right. `sigma` is the view's noise, and `haze` the cost of light."""
-    evidence, latest = Evidence(view, kernel, sigma), kernel
+    canvas, noise = Canvas(view, kernel.shape), _variance(sigma, 0.004)
+    lens = np.exp(-2 * (np.pi * _SOFTNESS * fourier.radius(canvas.shape)) ** 2)
+    transfer = lens * canvas.transfer(kernel)
+    belief, latest = _Belief(canvas, transfer, noise), kernel
     for _ in range(_ROUNDS):
-        previous, latest = latest, descend(kernel, evidence.about(kernel), haze * penalty(kernel), 20)
+        belief.update(transfer, noise)
+        slope, curvature = belief.derivatives(transfer, noise)
+        previous, latest = (
+            latest,
+            descend(kernel, canvas, lens * slope, lens**2 * curvature, haze * _penalty(kernel), 20),
+        )
         kernel = unit(latest + _MOMENTUM * (latest - previous))
+        transfer = lens * canvas.transfer(kernel)
     return latest
-
-
-class Evidence:
-    """A view's negative log marginal likelihood, for kernels that change little from one call to the next."""
-
-    def __init__(self, view: View, kernel: np.ndarray, sigma: float) -> None:
-        self.canvas, self.noise = Canvas(view, kernel.shape), _variance(sigma, 0.004)
-        self.lens = np.exp(-2 * (np.pi * _SOFTNESS * fourier.radius(self.canvas.shape)) ** 2)
-        self.belief = _Belief(self.canvas, self.lens * self.canvas.transfer(kernel), self.noise)
-
-    def about(self, kernel: np.ndarray) -> Quadratic:
-        transfer = self.lens * self.canvas.transfer(kernel)
-        self.belief.update(transfer, self.noise)
-        slope, curvature = self.belief.derivatives(transfer, self.noise)
-        return Quadratic(kernel.shape, self.canvas, self.lens * slope, self.lens**2 * curvature)
 
 
 def clutter(view: View, kernel: np.ndarray, sigma: float) -> float:
@@ -68,7 +62,7 @@ def _variance(sigma: float, model_error: float) -> float:
     return 0.5 * sigma**2 + model_error**2
 
 
-def penalty(kernel: np.ndarray) -> np.ndarray:
+def _penalty(kernel: np.ndarray) -> np.ndarray:
     """Light costs more away from the light that is already there, which keeps haze from forming."""
     nearby = ndimage.gaussian_filter(kernel, 1.0)
     faint = 0.05 * (nearby**2).sum()

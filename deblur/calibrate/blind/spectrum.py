@@ -37,6 +37,15 @@ class _Solution(NamedTuple):
     share: np.ndarray  # of the signal in each bin
 
 
+class Signal(NamedTuple):
+    """A log spectrum with the noise taken off, so that the best scene under any kernel is linear in it."""
+
+    observed: np.ndarray
+    weights: np.ndarray  # which fade where the noise rules
+    basis: np.ndarray  # of the scene
+    solver: np.ndarray  # from a log spectrum to the scene's values in that basis
+
+
 class Spectrum:
     """Welch's estimate of the spectrum of a view's gradients."""
 
@@ -88,6 +97,14 @@ class Spectrum:
         solution, full = self._solve(kernel), np.zeros(self.bins.shape, np.complex64)
         full[self.bins] = solution.residual * solution.share * self.counts
         return np.fft.fftshift(self._inverse(full))
+
+    def signal(self) -> Signal:
+        """For trying thousands of kernels, each far more quickly and roughly than `misfit` does."""
+        share, basis = self._solve(np.ones((1, 1))).share, self.basis[_SCENE]
+        weights = self.weights * share**2
+        weights /= max(weights.sum(), 0.5)
+        solver = np.linalg.solve((basis * weights) @ basis.T + np.diag(_STIFFNESS[_SCENE] + 1e-6), basis * weights)
+        return Signal(self.observed + np.log(share + 1e-6) - _USUAL[_SCENE] @ basis, weights, basis, solver)
 
     def _solve(self, kernel: np.ndarray) -> _Solution:
         """Fit the scene's and the noise's parameters by Levenberg-Marquardt."""

@@ -3,7 +3,8 @@
 import copy
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -26,9 +27,6 @@ class View:
     missing: np.ndarray  # not finite
     middle: np.ndarray = field(default_factory=lambda: np.zeros(2))  # where it lies in the image
     unit: float = 1.0  # one of its values, in the image's
-
-    def scaled(self, unit: float) -> "View":
-        return replace(self, pixels=self.pixels * np.float32(self.unit / unit), unit=unit)
 
     @property
     def skew(self) -> float:
@@ -91,6 +89,7 @@ class Views:
             np.nan_to_num(self.image, nan=self.level, posinf=self.level, neginf=self.level), reduction
         ), self.saturation
 
+    @cached_property
     def without_lights(self) -> "Views":
         """The same with what is far brighter than the rest left out, unless there is nothing else."""
         sample = self.image[:: self.stride, :: self.stride]
