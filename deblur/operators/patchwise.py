@@ -1,12 +1,13 @@
 """A rough inverse of a varying blur's normal equations: a Wiener filter about each node (Hirsch and others 2011)."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from ..backend import fourier
-from .varying import Box, Patch, Varying
+from .varying import Varying
+from .windows import Span
 
 Damping = Callable[[tuple[int, ...]], np.ndarray | float]  # a half spectrum for a grid of this shape
 
@@ -14,12 +15,14 @@ Damping = Callable[[tuple[int, ...]], np.ndarray | float]  # a half spectrum for
 def inverse(blur: Varying, damping: Damping) -> Callable[[np.ndarray], np.ndarray]:
     """Σ √Wₖ (CₖᵀCₖ + damping)⁻¹ √Wₖ, which is symmetric and positive, as a preconditioner must be."""
 
-    def term(patch: Patch, x: np.ndarray) -> tuple[Box, np.ndarray]:
-        window, response = patch.window(0.5), 1 / (fourier.power(patch.transfer) + damping(patch.grid))
-        filtered = patch.filtered(x[:, *patch.box] * window, response)
-        return patch.box, filtered[:, *map(slice, window.shape)] * window
+    def turn(span: Span) -> Span:
+        port = span.source._replace(weights=np.sqrt(np.asarray(span.source.weights)))
+        return span._replace(source=port, target=port)
 
-    return lambda x: blur.summed(term, x, blur.shape)
+    def response(dtype: np.dtype, node: tuple[int, ...], grid: tuple[int, ...]) -> np.ndarray:
+        return 1 / (fourier.power(blur.transfer(dtype, node, grid)) + damping(grid))
+
+    return lambda x: blur.summed(x, turn, partial(response, x.dtype), blur.shape)
 
 
 def penalised_inverse(blur: Varying, weight: float, order: int) -> Callable[[np.ndarray], np.ndarray]:

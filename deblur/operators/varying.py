@@ -1,22 +1,22 @@
 """Blur by a field of PSFs: A = Σ Cₖ Wₖ, where Wₖ weighs the image about node k (Nagy and O'Leary 1998).
 
-Each term is cut to its window, so the whole costs about four convolutions, however many nodes there are.
+Each term is cut to its window, so the whole costs about three convolutions, however many nodes there are.
 """
 
 import functools
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from ..backend import fourier, threads
+from ..backend import fourier
 from ..backend.arrays import Array, into, like, real_type, to_host
 from ..psf import Field
 from ..psf.field import Kernel, members, shares
 from ..psf.geometry import spread
+from . import windows
 from .convolution import Convolution, growth
+from .windows import Port, Response, Span
 
 Box = tuple[slice, ...]
 
@@ -30,28 +30,6 @@ def explaining(data_shape: tuple[int, ...], psf: Kernel, boundary: str) -> Convo
     """The blur whose data have this shape."""
     shape = tuple(n - growth(boundary) * (k - 1) for n, k in zip(data_shape, psf.shape, strict=True))
     return blurring(psf, shape, boundary)
-
-
-class Patch(NamedTuple):
-    """The part of an array that a node reaches, on a periodic grid that is large enough for its blur."""
-
-    picture: int
-    box: Box
-    lines: list[np.ndarray]  # the window is their product
-    grid: tuple[int, ...]
-    transfer: np.ndarray  # of the PSF, whose first sample is at the origin
-
-    def window(self, power: float = 1) -> np.ndarray:
-        return functools.reduce(np.multiply.outer, [line**power for line in self.lines])
-
-    def filtered(self, planes: np.ndarray, response: np.ndarray, at: Sequence[int] | None = None) -> np.ndarray:
-        """All of the grid, with the planes put in at its origin, or `at` a place."""
-        grid = np.zeros((len(planes), *self.grid), planes.dtype)
-        corner = at or [0] * len(self.grid)
-        grid[:, *(slice(start, start + n) for start, n in zip(corner, planes.shape[1:], strict=True))] = planes
-        spectrum = fourier.forward(grid, len(self.grid))
-        spectrum *= response
-        return fourier.inverse(spectrum, len(self.grid), grid)
 
 
 class Varying(Convolution):
@@ -76,10 +54,10 @@ class Varying(Convolution):
         self.kernel, self.sharpest, self.widest = field, by_width[0], by_width[-1]
         self.field, self.extent = field, extent or tuple(part.stop - part.start for part in self.frame)
         self.origins = -np.array([[part.start for part in self.frame]]) if origins is None else origins
-        self._patches: dict[np.dtype, list[Patch]] = {}
+        self._transfers: dict[tuple[object, ...], np.ndarray] = {}
 
     def __getstate__(self) -> dict[str, object]:
-        return super().__getstate__() | {"_patches": {}}
+        return super().__getstate__() | {"_transfers": {}}
 
     @cached_property
     def norm(self) -> float:
@@ -108,60 +86,49 @@ class Varying(Convolution):
         axes = zip(origin, places, self.extent, self.field.nodes, strict=True)
         return [shares((start + line) / max(n - 1, 1), count) for start, line, n, count in axes]
 
-    def patches(self, dtype: np.dtype) -> list[Patch]:
-        """Their boxes are in the image or, where the borders repeat it, in the extended image."""
-        if dtype not in self._patches:
-            self._patches[dtype] = list(self._cut(dtype))
-        return self._patches[dtype]
-
-    def _cut(self, dtype: np.dtype) -> Iterator[Patch]:
-        places = self.sources if self._copies else list(map(np.arange, self.shape))
-        for picture, origin in enumerate(self.origins):
-            weights = self.shares(origin, places)
-            for node in itertools.product(*(np.flatnonzero(axis.any(1)) for axis in weights)):
-                lines = [axis[k].astype(dtype) for axis, k in zip(weights, node, strict=True)]
-                box = tuple(slice(int(line.nonzero()[0][0]), int(line.nonzero()[0][-1]) + 1) for line in lines)
-                lines = [line[part] for line, part in zip(lines, box, strict=True)]
-                grid = fourier.fast_shape([line.size + k - 1 for line, k in zip(lines, self.reach, strict=True)])
-                at_origin = np.pad(self.field.psfs[node], [(k - 1, 0) for k in self.reach])
-                yield Patch(picture, box, lines, grid, fourier.transfer(at_origin, grid, dtype))
+    def transfer(self, dtype: np.dtype, node: tuple[int, ...], grid: tuple[int, ...]) -> np.ndarray:
+        """That of a node's PSF, with its first sample at the origin."""
+        if (key := (dtype, node, grid)) not in self._transfers:
+            at_origin = np.pad(self.field.psfs[node], [(k - 1, 0) for k in self.reach])
+            self._transfers[key] = fourier.transfer(at_origin, grid, dtype)
+        return self._transfers[key]
 
     def summed(
-        self, term: Callable[[Patch, np.ndarray], tuple[Box, np.ndarray]], x: np.ndarray, shape: tuple[int, ...]
+        self, x: np.ndarray, turn: Callable[[Span], Span], response: Response, shape: tuple[int, ...]
     ) -> np.ndarray:
-        """The sum of each patch's term, which is a function of its picture's planes and lies in a box."""
+        """The sum over nodes of a filter on each picture's planes. `turn` makes its spans from those of the blur."""
         pictures = x.reshape(self.pictures, -1, *x.shape[1:])
-        total, patches = np.zeros((*pictures.shape[:2], *shape), x.dtype), self.patches(x.dtype)
-        terms = threads.stream(lambda patch: term(patch, pictures[patch.picture]), patches)
-        for patch, (box, values) in zip(patches, terms, strict=True):
-            total[patch.picture][:, *box] += values
-        return total.reshape(-1, *shape)
+        parts = [
+            windows.filtered(planes, [list(map(turn, axis)) for axis in self._spans(origin, x.dtype)], response, shape)
+            for planes, origin in zip(pictures, self.origins, strict=True)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _spans(self, origin: np.ndarray, dtype: np.dtype) -> Iterator[list[Span]]:
+        """For each axis, from the image (extended, where the borders repeat it) to where its light falls."""
+        places = self.sources if self._copies else list(map(np.arange, self.shape))
+        axes = zip(self.shares(origin, places), self.reach, self.before, self.data_shape, strict=True)
+        for weights, k, before, m in axes:
+            spans, shift = [], 0 if self._copies else before
+            for node in np.flatnonzero(weights.any(1)).tolist():
+                start, last = np.flatnonzero(weights[node])[[0, -1]].tolist()
+                first = start + shift - (k - 1)
+                low, high = (min(max(end, 0), m) for end in (first, last + 1 + shift))
+                source = Port(slice(start, last + 1), 0, weights[node, start : last + 1].astype(dtype))
+                (length,) = fourier.fast_shape([last - start + k])
+                spans.append(Span(node, length, source, Port(slice(low, high), low - first)))
+            yield spans
 
     def _correlation(self, adjoint: bool, sample: Array) -> Callable[..., Array]:
         shape = self.data_shape if not adjoint else tuple(map(len, self.sources)) if self._copies else self.shape
 
+        def turn(span: Span) -> Span:
+            return span._replace(source=span.target, target=span.source) if adjoint else span
+
         def apply(x: Array, out: Array | None = None) -> Array:
             planes = np.asarray(to_host(x), real_type(x))
-            return into(out, like(x, self.summed(self._gather if adjoint else self._scatter, planes, shape)))
+            transfer = functools.partial(self.transfer, planes.dtype)
+            response = (lambda node, grid: transfer(node, grid).conj()) if adjoint else transfer
+            return into(out, like(x, self.summed(planes, turn, response, shape)))
 
         return apply
-
-    def _scatter(self, patch: Patch, x: np.ndarray) -> tuple[Box, np.ndarray]:
-        in_data, in_grid = self._lit(patch)
-        return in_data, patch.filtered(x[:, *patch.box] * patch.window(), patch.transfer)[:, *in_grid]
-
-    def _gather(self, patch: Patch, y: np.ndarray) -> tuple[Box, np.ndarray]:
-        in_data, in_grid = self._lit(patch)
-        back = patch.filtered(y[:, *in_data], patch.transfer.conj(), [part.start for part in in_grid])
-        return patch.box, back[:, *(slice(line.size) for line in patch.lines)] * patch.window()
-
-    def _lit(self, patch: Patch) -> tuple[Box, Box]:
-        """Where a patch's light falls, in the data and on its grid."""
-        spans = []
-        for part, k, before, m in zip(patch.box, self.reach, self.before, self.data_shape, strict=True):
-            shift = 0 if self._copies else before
-            first = part.start + shift - (k - 1)
-            low, high = (min(max(end, 0), m) for end in (first, part.stop + shift))
-            spans.append((slice(low, high), slice(low - first, high - first)))
-        in_data, in_grid = zip(*spans, strict=True)
-        return in_data, in_grid

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ...errors import DeblurError
-from ...psf.field import Kernel
+from ...psf.field import Kernel, middle
 from ...psf.geometry import spread
 from . import confidence, softness, subject, trails, varying
 from .edges import WIDEST
@@ -76,14 +76,15 @@ def estimate(
         with suppress(DeblurError):  # It may be too small or too plain.
             if (moving := _of_subject(image, mask, saturation, tones)).blurred:
                 return moving
-    if not fits and model is None and (varied := varying.rolled(views, frame, found)):
-        return _of_field(varied)
+    views, kernel = (judge.views, middle(single.psf)) if single.blurred else (views, found.psf)
+    if model is None and (varied := varying.rolled(views, frame, kernel, found.zoom, single.outcome)):
+        return replace(_of_field(varied), _tone=single._tone)
     return single
 
 
 def _of_field(varied: varying.Varied) -> EstimatedPSF:
     sure = EstimatedPSF(varied.field, None, varied.reason, ())
-    warning = "The PSF is doubtful: parts of the scene may be out of focus, and not shaken."
+    warning = "The PSF is doubtful: the blur differs across the frame, and a rolling camera explains only some of that."
     return sure if varied.sure else replace(sure, warnings=(warning,), outcome="unsure", advice="only", chance=_UNSURE)
 
 

@@ -1,123 +1,108 @@
-"""Camera shake with roll, as one smooth path of poses (compare Whyte, Sivic, Zisserman and Ponce 2012).
-
-A pose is a shift and an angle about the frame's middle, and each is a polynomial in time. So a dozen numbers give the
-PSF of every place, and as the light is spread evenly over time, they cannot settle for a dot with a haze around it.
-They are fitted to the spectra of the frame's parts, which are the same for a path and for its opposite.
-"""
-
-import math
-from typing import NamedTuple
+"""Fitting a path of poses to the spectra of the frame's parts, which are the same for a path and for its opposite."""
 
 import numpy as np
-from numpy.polynomial import legendre
+from threadpoolctl import threadpool_limits
 
 from ...backend import fourier, threads
+from .kernel import extent
+from .poses import Path, offset
 from .spectrum import Spectrum
-from .views import Views
+from .views import MIN_SIDE, Views
 
 _COARSE, _FINE = 300, 720  # the shorter side of the frame for the search, and for the last fit
+_SIDE = 384  # of a part, at most
 _STARTS, _FITS, _FINALISTS = 600, 24, 5
 _FLOOR = 0.02  # of a kernel's power spectrum: the taper fills in its zeros about so far
 _PROMISING = 0.93  # the share of the misfit that the search may leave, for a closer look to be worth its time
+# The share of the misfit that roll may leave of that without it. Uniform blur and moving scenes leave nearly all.
+_OF_KERNEL, _OF_SIMPLE = 0.98, 0.95
 
 
-class Path(NamedTuple):
-    """Each row of `values` is a Legendre coefficient of a pose: the shift down and right, and the roll at `radius`."""
-
-    values: np.ndarray  # in pixels of the picture reduced `zoom` times
-    zoom: float
-    middle: np.ndarray
-    radius: float
-
-    @property
-    def opposite(self) -> "Path":
-        return self._replace(values=-self.values)
-
-    def kernel(self, place: np.ndarray, zoom: float = 1.0) -> np.ndarray:
-        """The PSF at a place in the picture, when that is reduced `zoom` times."""
-        offset = (place[None] - self.middle) / self.radius
-        track = _tracks(self.values * (self.zoom / zoom), offset, _times(len(self.values), 400))[0]
-        reach = math.ceil(abs(track).max())
-        rows, columns = (1 - abs(track.T[..., None] - np.arange(-reach, reach + 1))).clip(0)
-        return rows.T @ columns / len(track)
-
-
-def find(views: Views) -> Path | None:
-    """The path that best explains the parts of the frame, up to its sign, if any promises to."""
+def searched(views: Views) -> Path | None:
+    """The simple path that best explains the parts of the frame, up to its sign, if it needs roll to do so."""
     side = float(views.shape.min())
-    zoom, fine = max(1.0, side / _COARSE), max(1.0, side / _FINE)
-    cells = views.cells(5, 1.3)
+    zoom, cells = max(1.0, side / _COARSE), views.cells(5, 1.3)
     if len(cells) < 8 or side < 0.8 * _COARSE:
         return None
-    coarse, rng = _Parts(views, cells, zoom, 24), np.random.default_rng(0)
-    starts = rng.normal(size=(_STARTS, 2, 3)) * [[1], [0.35]] * rng.uniform(1, 6, (_STARTS, 1, 1))
-    fits = coarse.fits(sorted(starts, key=lambda start: coarse.cost(start)[0])[:_FITS])
+    coarse, rng = Parts(views, cells, zoom), np.random.default_rng(0)
+    values = rng.normal(size=(_STARTS, 2, 3)) * [[1], [0.35]] * rng.uniform(zoom, 6 * zoom, (_STARTS, 1, 1))
+    starts = sorted((Path.in_time(each, 24) for each in values), key=lambda path: coarse.cost(path)[0])
+    fits = coarse.fits(starts[:_FITS])
     if fits[0][0] > _PROMISING:
         return None
-    parts = _Parts(views, cells, fine, 48)
-    fits = parts.fits([values * (zoom / fine) for _, values in fits[:_FINALISTS]])
-    (_, values), *_ = parts.fits([np.pad(fits[0][1], ((0, 2), (0, 0)))])
-    return Path(values, fine, parts.middle, parts.radius)
+    parts = Parts(views, cells, max(1.0, side / _FINE))
+    (_, path), *_ = parts.fits([Path.in_time(path.values, 48) for _, path in fits[:_FINALISTS]])
+    ((cost, path),) = parts.fits([Path.in_time(np.pad(path.values, ((0, 2), (0, 0))), 48)])
+    ((without, _),) = parts.fits([path._replace(values=path.values * (1, 1, 0))], roll=False)
+    return Path.in_time(path.values, 400) if cost < _OF_SIMPLE * without else None
 
 
-def _times(degree: int, count: int) -> np.ndarray:
-    """The Legendre polynomials at even steps through the exposure. With no constant, every PSF is centred."""
-    return legendre.legvander((np.arange(count) + 0.5) * 2 / count - 1, degree)[:, 1:]
+def bent(views: Views, kernel: np.ndarray, zoom: float) -> Path | None:
+    """A kernel with the roll that suits it to the whole frame, if it needs any. `zoom` is what it was found at."""
+    cells = views.cells(4, 1.5)
+    if len(cells) < 6 or 1.5 * views.shape.min() / 4 < max(4 * extent(kernel), 2 * MIN_SIDE * zoom):
+        return None
+    parts, path = Parts(views, cells, zoom), Path.of_kernel(kernel)
+    ((without, level),) = parts.fits([path.thinned(zoom, 120)], roll=False)
+    ((cost, rolled),) = parts.fits([level])
+    return path._replace(values=rolled.values) if cost < _OF_KERNEL * without else None
 
 
-def _tracks(values: np.ndarray, offsets: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """How far a point at each offset from the middle has moved at each time: (offsets, times, 2)."""
-    poses = times @ values
-    return poses[:, :2] + poses[:, 2:] * (offsets[:, ::-1] * (1, -1))[:, None]
-
-
-class _Parts:
+class Parts:
     """The spectra of the frame's parts, and what a path leaves unexplained of them."""
 
-    def __init__(self, views: Views, cells: list[tuple[slice, slice]], zoom: float, steps: int) -> None:
+    def __init__(self, views: Views, cells: list[tuple[slice, slice]], zoom: float) -> None:
         side = min(part.stop - part.start for part in cells[0])
-        parts = [views.view(zoom, int(side / zoom), cell) for cell in cells]
-        spectra = list(map(Spectrum, parts))
-        self.middle, self.radius = views.shape / 2, float(np.hypot(*views.shape / 2))
-        self.offsets = (np.array([part.middle for part in parts]) - self.middle) / self.radius
-        self.bins, self.steps = spectra[0].bins, steps
-        self.down, self.right = ((-2j * np.pi * f.ravel()).astype("c8") for f in fourier.frequencies(spectra[0].shape))
+        parts = [views.view(zoom, min(int(side / zoom), _SIDE), cell) for cell in cells]
+        spectra = list(threads.stream(Spectrum, parts))
+        self.offsets, self.bins = offset(views, np.array([part.middle for part in parts])), spectra[0].bins
+        self.zoom, frequencies = zoom, fourier.frequencies(spectra[0].shape)
+        self.down, self.right = ((-2j * np.pi / zoom * each.ravel()).astype("c8") for each in frequencies)
         signals = zip(*(spectrum.signal() for spectrum in spectra), strict=True)
         self.observed, self.weights, bases, self.solvers = (np.array(each, "f4") for each in signals)
         self.basis = bases[0]
         self.unblurred = float(np.sum(self._unexplained(self.observed) * self.observed))
 
-    def fits(self, starts: list[np.ndarray]) -> list[tuple[float, np.ndarray]]:
-        """The cost and the values of the minimum near each start, with the best first."""
+    def fits(self, starts: list[Path], roll: bool = True) -> list[tuple[float, Path]]:
+        """The cost and the path at the minimum near each start, with the best first."""
         from scipy import optimize
 
-        def fit(start: np.ndarray) -> tuple[float, np.ndarray]:
+        def fit(start: Path) -> tuple[float, Path]:
+            def path(values: np.ndarray) -> Path:
+                return start._replace(values=values.reshape(-1, 3) * self.zoom)
+
+            def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
+                value, slope = self.cost(path(values))
+                return value, (slope * [1, 1, roll]).ravel() * self.zoom
+
             options = {"maxfun": 25, "maxiter": 25, "ftol": 1e-5, "gtol": 1e-7}
-            found = optimize.minimize(self.cost, start.ravel(), jac=True, method="L-BFGS-B", options=options)
-            return float(found.fun), found.x.reshape(-1, 3)
+            first = start.values.ravel() / self.zoom
+            found = optimize.minimize(cost, first, jac=True, method="L-BFGS-B", options=options)
+            return float(found.fun), path(found.x)
 
-        return sorted(threads.stream(fit, starts), key=lambda found: found[0])
+        with threadpool_limits(1):  # The products are small, so the threads are better spent on the starts.
+            return sorted(threads.stream(fit, starts), key=lambda found: found[0])
 
-    def cost(self, values: np.ndarray) -> tuple[float, np.ndarray]:
-        """The misfit as a share of that with no blur, and its gradient.
+    def cost(self, path: Path) -> tuple[float, np.ndarray]:
+        """The misfit as a share of that with no blur, and its gradient in the path's values.
 
-        A kernel's transfer function is the mean over time of exp(-2πi f·track), which separates by axis.
+        A kernel's transfer function is the mean over poses of exp(-2πi f·track), which separates by axis.
         """
-        times = _times(values.size // 3, self.steps)
-        tracks = _tracks(values.reshape(-1, 3), self.offsets, times).astype("f4")
-        down, right = np.exp(tracks[..., :1] * self.down), np.exp(tracks[..., 1:] * self.right)
-        transfer = (down.swapaxes(1, 2) @ right)[:, self.bins] / self.steps
+        tracks = path.tracks(self.offsets).astype("f4")
+        down = np.exp(tracks[..., :1] * self.down) * path.weights[:, None].astype("f4")
+        right = np.exp(tracks[..., 1:] * self.right)
+        transfer = (down.swapaxes(1, 2) @ right)[:, self.bins]
         passed = fourier.power(transfer) + _FLOOR
         residual = self.observed - np.log(passed)
         left = self._unexplained(residual)
 
         pull = np.zeros((len(tracks), *self.bins.shape), "c8")
-        pull[:, self.bins] = (-4 / self.steps) * left / passed * transfer.conj()
+        pull[:, self.bins] = -4 * left / passed * transfer.conj()
         by_down = ((right @ pull.swapaxes(1, 2)) * down @ self.down).real
         by_right = ((down @ pull) * right @ self.right).real
         by_roll = by_down * self.offsets[:, 1:] - by_right * self.offsets[:, :1]
-        slope = times.T @ np.stack([by_down, by_right, by_roll], -1).sum(0)
-        return float(np.sum(left * residual)) / self.unblurred, slope.ravel() / self.unblurred
+        slope = path.terms.T @ np.stack([by_down, by_right, by_roll], -1).sum(0)
+        return float(np.sum(left * residual)) / self.unblurred, slope / self.unblurred
 
     def _unexplained(self, residual: np.ndarray) -> np.ndarray:
         """What the best smooth scene leaves of each part's log spectrum, times its weights."""
