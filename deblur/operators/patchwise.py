@@ -7,7 +7,9 @@ import numpy as np
 
 from ..backend import fourier
 from .varying import Varying
-from .windows import Span
+from .windows import Port, Span
+
+_STEEPNESS = 2.5
 
 Damping = Callable[[tuple[int, ...]], np.ndarray | float]  # a half spectrum for a grid of this shape
 
@@ -15,14 +17,19 @@ Damping = Callable[[tuple[int, ...]], np.ndarray | float]  # a half spectrum for
 def inverse(blur: Varying, damping: Damping) -> Callable[[np.ndarray], np.ndarray]:
     """Σ √Wₖ (CₖᵀCₖ + damping)⁻¹ √Wₖ, which is symmetric and positive, as a preconditioner must be."""
 
-    def turn(span: Span) -> Span:
-        port = span.source._replace(weights=np.sqrt(np.asarray(span.source.weights)))
-        return span._replace(source=port, target=port)
-
     def response(dtype: np.dtype, node: tuple[int, ...], grid: tuple[int, ...]) -> np.ndarray:
         return 1 / (fourier.power(blur.transfer(dtype, node, grid)) + damping(grid))
 
-    return lambda x: blur.summed(x, turn, partial(response, x.dtype), blur.shape)
+    return lambda x: blur.summed(x, _narrowed, partial(response, x.dtype), blur.shape)
+
+
+def _narrowed(span: Span) -> Span:
+    """With a window that overlaps its neighbours less, which serves as well at half the cost. They still sum to 1."""
+    weights = (0.5 + _STEEPNESS * (np.asarray(span.source.weights) - 0.5)).clip(0, 1)
+    kept = np.flatnonzero(weights).tolist() or [0]
+    start, stop = (span.source.run.start + end for end in (kept[0], kept[-1] + 1))
+    port = Port(slice(start, stop), 0, np.sqrt(weights[kept[0] : kept[-1] + 1]))
+    return Span(span.node, fourier.fast_shape([span.length - weights.size + stop - start])[0], port, port)
 
 
 def penalised_inverse(blur: Varying, weight: float, order: int) -> Callable[[np.ndarray], np.ndarray]:

@@ -10,7 +10,7 @@ from deblur import psf
 from deblur.backend.fourier import power
 from deblur.calibrate.blind import posterior
 from deblur.calibrate.blind.canvas import Canvas
-from deblur.calibrate.blind.kernel import Quadratic, descend, finish
+from deblur.calibrate.blind.kernel import descend, finish
 from deblur.calibrate.blind.spectrum import Spectrum
 from deblur.calibrate.blind.views import CONTRAST, View, Views
 from deblur.operators.differences import gradient, gradient_adjoint
@@ -35,7 +35,7 @@ def test_the_kernel_step_is_non_negative_least_squares():
 
     start, spectrum = np.full((3, 5), 1 / 15), canvas.forward(x)
     slope = spectrum.conj() * (canvas.transfer(start) * spectrum - canvas.forward(b))
-    found = descend(start, Quadratic(start.shape, canvas, slope, power(spectrum)), 0, 100)
+    found = descend(start, canvas, slope, power(spectrum), 0, 100)
     assert found.ravel() == pytest.approx(expected / expected.sum(), abs=1e-4)
 
 

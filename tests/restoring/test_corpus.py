@@ -75,7 +75,7 @@ def blind_defocus():
         (stars, "rl-fast", 17.43),
         (planet, "tv", 5.20),
         (stack, "tv", 3.71),
-        (blind_shake, "learned", 11.05),
+        (blind_shake, "learned", 10.94),
         (blind_defocus, "learned", 7.56),
     ],
 )

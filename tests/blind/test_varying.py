@@ -1,0 +1,90 @@
+"""Finding blur that differs across the frame. The pictures are made by turning and mixing sharp ones."""
+
+import numpy as np
+import pytest
+from helpers import gain, likeness
+from scipy import ndimage, optimize
+from skimage import data
+
+import deblur
+from deblur import psf
+from deblur.calibrate.blind import roll, softness, subject
+from deblur.calibrate.blind.poses import Path, offset
+from deblur.calibrate.blind.views import Views
+
+SCENE = data.immunohistochemistry().mean(-1)[50:450, 50:450] / 255
+GROUND = data.gravel()[:400, :400] / 255
+FRAME = np.array([[0, 0], [399, 399]])
+TIMES = np.linspace(-1, 1, 21)
+
+
+def noisy(image):
+    return np.random.default_rng(0).normal(image, 0.003)
+
+
+def shaken(degrees):
+    """The picture, and the PSF at a place, for a camera that swings through an arc as it rolls."""
+
+    def moved(image):
+        turned = (ndimage.rotate(image, degrees * t, reshape=False, order=1, mode="reflect") for t in TIMES)
+        shifts = ((4 * t, 5 * t * t - 1.8) for t in TIMES)
+        return np.mean([ndimage.shift(*pair, order=1, mode="reflect") for pair in zip(turned, shifts, strict=True)], 0)
+
+    places, points = [(40, 40), (40, 360), (360, 200), (200, 200)], np.zeros((400, 400))
+    points[tuple(np.transpose(places))] = 1
+    points = moved(points)
+    return noisy(moved(SCENE)), {(y, x): points[y - 15 : y + 16, x - 15 : x + 16] for y, x in places}
+
+
+@pytest.fixture(scope="module")
+def rolled():
+    return shaken(1.0)
+
+
+def test_the_gradient_of_a_paths_cost_is_that_of_finite_differences(rolled):
+    views = Views(rolled[0], None)
+    parts, values = roll.Parts(views, views.cells(3, 1), 1), np.array([2.0, 1, 1.5, 0.5, -1, 0.3])
+    numeric = optimize.approx_fprime(values, lambda v: parts.cost(Path.in_time(v.reshape(2, 3), 24))[0], 2e-3)
+    exact = parts.cost(Path.in_time(values.reshape(2, 3), 24))[1].ravel()
+    np.testing.assert_allclose(exact, numeric, atol=0.03 * abs(exact).max())
+
+
+def test_a_kernel_is_bent_to_suit_the_corners_only_if_the_camera_rolled(rolled):
+    (image, kernels), (level, same) = rolled, shaken(0)
+    path = roll.bent(views := Views(image, None), kernels[200, 200], 1)
+    for place, kernel in kernels.items():
+        assert likeness(path.kernel(offset(views, np.array(place))), kernel) > 0.93
+    assert likeness(kernels[200, 200], kernels[40, 40]) < 0.9
+    assert roll.bent(Views(level, None), same[200, 200], 1) is None
+
+
+def test_a_rolling_camera_is_found_with_no_option(rolled):
+    image, kernels = rolled
+    found = deblur.estimate_psf(image, varying=True)
+    assert "rolled" in found.reason
+    assert min(likeness(found.psf.at(np.divide(place, 399)), kernel) for place, kernel in kernels.items()) > 0.88
+
+
+def test_softness_that_grows_outwards_is_measured_and_even_softness_is_not():
+    width = 0.5 + np.add.outer(*[np.linspace(-1, 1, 400) ** 2] * 2)
+    image = sum((1 - abs(width - w) / 0.5).clip(0) * ndimage.gaussian_filter(GROUND, w) for w in np.arange(1, 6) / 2)
+    field = softness.find(Views(noisy(image), None), FRAME, asked=True).field
+    assert likeness(field.at((0, 0)), psf.gaussian(2.5)) > 0.97 and field.at((0.5, 0.5)).max() > psf.gaussian(1).max()
+    assert softness.find(Views(noisy(ndimage.gaussian_filter(GROUND, 1.5)), None), FRAME, asked=True) is None
+
+
+def test_a_moving_subject_is_restored_alone():
+    truth, image, inside = SCENE.copy(), SCENE.copy(), np.s_[130:270, 130:270]
+    truth[100:300, 100:300] = GROUND[100:300, 100:300]
+    image[100:300, 100:300] = ndimage.uniform_filter1d(GROUND, 11)[100:300, 100:300]
+    result = deblur.restore(image := noisy(image), "auto:motion", method="tv")
+    assert "subject moved" in result.reason and result.only[inside].mean() > 0.9
+    assert gain(result.image[inside], image[inside], truth[inside]) > 3
+    np.testing.assert_array_equal(result.image[:60], image[:60])
+
+
+def test_a_soft_ground_is_taken_for_no_subject_and_no_lens():
+    image = ndimage.convolve(GROUND, psf.disk(6))
+    image[100:300, 100:300] = SCENE[100:300, 100:300]
+    views = Views(noisy(image), None)
+    assert subject.find(views) is None and softness.find(views, FRAME, asked=False) is None
