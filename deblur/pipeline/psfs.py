@@ -1,6 +1,6 @@
 """The PSF of each channel: as given, as corrected by a look at the image, or estimated from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -97,11 +97,20 @@ def estimated(scene: Scene, spec: str, settings: Settings, tones: Sequence[Tone 
     corner = np.array([part.start for part in box])
     may_vary = settings.may_vary and max(layout.size) <= 2 * _WINDOW
     frame = np.array([-corner, np.subtract(layout.size, 1) - corner]) if may_vary else None
-    found = estimate(grey, model, None if white is None else white / peak, scaled, trail, frame)
+    saturation = None if white is None else white / peak
+    found = estimate(grey, model, saturation, scaled, trail, frame, _colours(planes, grey, peak))
     if found.only is None:
         return found
     margins = [(part.start, n - part.stop) for part, n in zip(box, layout.size, strict=True)]
     return replace(found, only=np.pad(found.only, margins))
+
+
+def _colours(planes: np.ndarray, grey: np.ndarray, peak: float) -> Iterator[np.ndarray]:
+    """Each plane in the grey's units and with its holes, the one with most contrast first. Grey has none."""
+    sample = np.nan_to_num(planes[:, ::4, ::4] / peak, posinf=0, neginf=0)
+    if (sample != sample[0]).any():
+        for k in np.argsort(-sample.std((1, 2))):
+            yield np.where(np.isfinite(grey), planes[k] / peak, np.nan).astype("f4")
 
 
 def _of_scaled(tone: Tone, peak: float, values: np.ndarray) -> np.ndarray:

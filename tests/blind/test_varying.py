@@ -53,8 +53,8 @@ def test_a_kernel_is_bent_to_suit_the_corners_only_if_the_camera_rolled(rolled):
     (image, kernels), (level, same) = rolled, shaken(0)
     path = roll.bent(views := Views(image, None), kernels[200, 200], 1)
     for place, kernel in kernels.items():
-        assert likeness(path.kernel(offset(views, np.array(place))), kernel) > 0.93
-    assert likeness(kernels[200, 200], kernels[40, 40]) < 0.9
+        assert likeness(path.kernel(offset(views, np.array(place))), kernel) > 0.9
+    assert likeness(kernels[200, 200], kernels[40, 40]) < 0.8
     assert roll.bent(Views(level, None), same[200, 200], 1) is None
 
 

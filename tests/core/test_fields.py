@@ -47,7 +47,9 @@ def test_the_blur_and_its_adjoint_are_the_dense_matrix(nodes, size, extra, bound
 def test_a_field_may_vary_with_depth():
     psfs, shape = random_field((3, 1, 2), (3, 2, 3)), (7, 5, 6)
     x = np.random.default_rng(1).random(210)
-    np.testing.assert_allclose(deblur.Blur(Field(psfs), shape, "unknown") @ x, matrix(psfs, shape, "unknown") @ x, atol=1e-12)
+    np.testing.assert_allclose(
+        deblur.Blur(Field(psfs), shape, "unknown") @ x, matrix(psfs, shape, "unknown") @ x, atol=1e-12
+    )
 
 
 @pytest.mark.parametrize("boundary", ["unknown", "reflect"])

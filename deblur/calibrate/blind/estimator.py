@@ -1,8 +1,9 @@
 """From an image to a PSF, the tone curve under which it fits best, and an honest word on both."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 from scipy import ndimage
@@ -22,6 +23,7 @@ Tone = Callable[[np.ndarray], np.ndarray]  # from stored values to light
 _IMPROVED, _UNSURE = 0.8, 0.5  # the least chance of helping, for each of these outcomes
 _SHARP = 0.3  # the least chance of being sharp. It is low as few of the simulated pictures are.
 _PARTLY = 0.4  # the misfit from which a part of the frame plainly has another blur
+_RETRIES = 2  # on single colours, which caps the time
 _HABIT = 0, 0.03, 0.1  # by how much each tone curve must explain the spectrum better than the likeliest
 
 
@@ -38,6 +40,7 @@ class EstimatedPSF:
     chance: float = 1.0  # that restoring with the best PSF that was found does clear good
     only: np.ndarray | None = field(default=None, repr=False)  # the mask of a moving subject, which alone has this PSF
     _tone: int = field(default=0, repr=False)
+    _sharp: float = field(default=0.0, repr=False)  # the chance of that, if no PSF is trusted
 
     @property
     def blurred(self) -> bool:
@@ -56,30 +59,51 @@ def estimate(
     tones: Sequence[Tone | None] = (),
     trail: np.ndarray | None = None,
     frame: np.ndarray | None = None,
+    colours: Iterable[np.ndarray] = (),
 ) -> EstimatedPSF:
     """Estimate the PSF of a grey image. Values that are not finite are missing, and from `saturation` up, clipped.
 
     `model` is one of `MODELS`, or None to choose among them and a free form. The image is light, unless there are
     `tones` to choose from, with the likeliest first. `trail` is a part of it that holds one light's trail.
     With a `frame`, the places of the whole picture's first and last pixels, the blur may differ across it.
+    `colours` are the planes that the image was mixed from. The search is a gamble on a hard picture, and each of
+    them is a fresh one.
     """
     lit = Views(image, saturation)
     found, judge, tone = propose(lit, model, tones, trail)
-    single = _judged(found, judge, tone, model, trail is not None)
-    if frame is None:
-        return single
+    best = _judged(found, judge, tone, model, trail is not None)
+    if frame is not None and (varied := _varied(best, found, judge, lit, frame, model, tones)):
+        return varied
+    for plane in islice(colours, 0 if model or trail is not None else _RETRIES):
+        if best.outcome == "improved" or best._sharp > 0.5:
+            break
+        with suppress(DeblurError):  # One colour may be flat, or all clipped.
+            best = max(best, estimate(plane, None, saturation, tones), key=lambda each: (each.blurred, each.chance))
+    return best
+
+
+def _varied(
+    single: EstimatedPSF,
+    found: Candidate,
+    judge: Judge,
+    lit: Views,
+    frame: np.ndarray,
+    model: str | None,
+    tones: Sequence[Tone | None],
+) -> EstimatedPSF | None:
+    """A soft lens, a moving subject or a rolling camera, if one explains the picture better than a single PSF."""
     views, fits = lit.without_lights, single.outcome == "improved"
     may_be_soft = model in (None, "gaussian") and (not fits or str(found.spec).startswith("gaussian"))
     if may_be_soft and (varied := softness.find(views, frame, asked=model is not None)):
         return _of_field(varied)
     if not fits and model in (None, "motion") and (mask := subject.find(views)) is not None:
         with suppress(DeblurError):  # It may be too small or too plain.
-            if (moving := _of_subject(image, mask, saturation, tones)).blurred:
+            if (moving := _of_subject(lit.image, mask, lit.saturation, tones)).blurred:
                 return moving
     views, kernel = (judge.views, middle(single.psf)) if single.blurred else (views, found.psf)
     if model is None and (varied := varying.rolled(views, frame, kernel, found.zoom, single.outcome)):
         return replace(_of_field(varied), _tone=single._tone)
-    return single
+    return None
 
 
 def _of_field(varied: varying.Varied) -> EstimatedPSF:
@@ -114,9 +138,10 @@ def _judged(found: Candidate, judge: Judge, tone: int, model: str | None, from_t
         if chance >= _IMPROVED and features["worst part"] < _PARTLY:
             return sure
         return replace(sure, warnings=(f"The PSF is doubtful: {cause}.",), outcome="unsure", advice=advice)
-    if confidence.chance(confidence.SHARP, features) > _SHARP:
+    if (sharp := confidence.chance(confidence.SHARP, features)) > _SHARP:
         reason = f"No {model + ' ' if model else ''}blur was found across the frame."
-        return EstimatedPSF(POINT.copy(), None, reason, (), "sharp", "region" if model else "gaussian", chance)
+        advice = "region" if model else "gaussian"
+        return EstimatedPSF(POINT.copy(), None, reason, (), "sharp", advice, chance, _sharp=sharp)
     warning = f"No PSF was found that can be trusted: {cause}."
     return EstimatedPSF(POINT.copy(), None, "The picture looks blurred.", (warning,), "failed", advice, chance)
 
