@@ -1,4 +1,4 @@
-"""Deblurring with no PSF: three blurs that can be undone, and three that cannot. Draws two figures."""
+"""Deblurring with no PSF: three blurs that can be undone, and three that are hard. Draws two figures."""
 
 import argparse
 from collections.abc import Iterator
@@ -28,9 +28,8 @@ def works() -> Iterator[Case]:
 
 def limits() -> Iterator[Case]:
     scene = data.camera()[40:420, 80:460] / 255
-    moving = photograph(scene, deblur.psf.motion(17, 10))
-    moving[:, 170:] = photograph(scene, np.ones((1, 1)))[:, 170:]
-    yield "only the left half moved", moving
+    layers = [photograph(scene, deblur.psf.motion(length, 10)) for length in (5, 13, 25)]
+    yield "near things moved further", np.vstack([layer[107 * k : 107 * (k + 1)] for k, layer in enumerate(layers)])
     cat = color.rgb2gray(data.cat())[:, 70:370]
     yield "long shake, fur and noise", photograph(cat, deblur.psf.shake(35, 1), 0.02)
     yield "smooth by nature", data.cell()[250:510, 290:550] / 255
@@ -41,10 +40,10 @@ def draw(cases: list[Case]) -> Figure:
     for (before, after), (title, image) in zip(figure.subplots(2, len(cases), squeeze=False).T, cases, strict=True):
         found = deblur.estimate_psf(image)
         print(f"{title}: {found.reason}", *found.warnings)
-        outcome = (found.spec or "free form") if found.blurred else "no blur found"
+        outcome = found.outcome + f": {found.spec or 'free form'}" * found.blurred
         panels = (
             (before, image, title),
-            (after, deblur.restore(image, found).image, outcome + ", doubtful" * found.doubtful),
+            (after, deblur.restore(image, found).image, outcome),
         )
         for axes, picture, label in panels:
             axes.imshow(picture, cmap="gray", vmin=image.min(), vmax=image.max())

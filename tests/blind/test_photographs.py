@@ -122,3 +122,11 @@ def test_the_report_shows_a_photograph_as_it_is_and_a_dark_frame_stretched():
     sky = np.random.default_rng(0).normal(100, 3, (100, 100))
     sky[::20, ::20] = 3000
     assert np.median(_tones(Picture(sky, "YX"), sky.ravel())(sky)) > 0.15
+
+
+def test_a_colour_is_tried_where_the_mix_hides_the_blur():
+    plane = observe(SCENE[:140, :140], SHAKE, 0.003)[1]
+    noise = np.random.default_rng(1).normal(0, 0.05, plane.shape)
+    image = np.dstack([plane, 0.5 - 0.48 * plane + noise, 0.5 - 0.48 * plane])
+    assert not deblur.estimate_psf(image.mean(-1) + 0.1 * plane).blurred
+    assert likeness(deblur.estimate_psf(image + 0.1 * plane[..., None]).psf, SHAKE) > 0.85
