@@ -7,12 +7,10 @@ import numpy as np
 from ... import psf
 from ...backend import threads
 from ...psf.field import joined, members
-from ...psf.geometry import spread
 from . import fitting, roll
 from .judge import Bench, Candidate
 from .kernel import extent, reframe
 from .poses import Path, offset
-from .search import SLIGHT
 from .views import Views
 
 _NODES = 7
@@ -32,7 +30,8 @@ def rolled(views: Views, frame: np.ndarray, kernel: np.ndarray, zoom: float, out
 
     `frame` has the places of the first and the last pixel.
     """
-    paths = [roll.bent(views, kernel, zoom)] if spread(kernel) >= SLIGHT else []
+    # Roll would make up for some of what is wrong with a kernel that is not trusted, and so lend it credit.
+    paths = [roll.bent(views, kernel, zoom)] if outcome in ("improved", "unsure") else []
     if outcome != "improved" and (simple := roll.searched(views)):
         paths += [simple, simple.opposite]
     if not any(paths):
