@@ -54,6 +54,7 @@ class Method:
     pilot: Pilot | None = None
     portable: bool = False  # it takes any library's arrays, and not only NumPy's
     spatial: bool = False  # its prior compares each pixel with its neighbours
+    layered: bool = False  # it fits small bright lights itself, so clipped ones are not taken out for it
 
     def configured(self, rng: Any = 0, **options: Any) -> "Method":
         """This method with the options that are not None. A random one gets the same seed on every run."""

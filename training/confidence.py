@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 from scipy import ndimage, optimize, signal, special
-from shots import KINDS, shot
+from shots import KINDS, SHARP, shot
 
 import deblur
 from deblur.backend import threads
@@ -74,7 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=Path, required=True)
     parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("--shots", type=int, default=132)
+    parser.add_argument("--shots", type=int, default=180)
     arguments = parser.parse_args()
     with arguments.cache.open("a+") as cache, ProcessPoolExecutor() as pool:
         cache.seek(0)
@@ -87,7 +87,7 @@ def main() -> None:
     fit("HELPS", rows, [row["gain"] > HELPED for row in rows])
     # Sharpness is asked about only where nothing helps. Two of the kinds are sharp and blurred at once.
     clear = [row for row in rows if row["gain"] <= HELPED and row["kind"] not in ("subject", "depth")]
-    fit("SHARP", clear, [row["kind"] == "sharp" for row in clear])
+    fit("SHARP", clear, [row["kind"] in SHARP for row in clear])
 
 
 if __name__ == "__main__":

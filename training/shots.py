@@ -12,7 +12,11 @@ from scipy import ndimage, signal
 
 from deblur import psf
 
-KINDS = "day", "night", "long", "print", "bright", "floodlit", "sharp", "defocus", "rolled", "subject", "depth"
+SHARP = "sharp", "pattern", "tripod"
+KINDS = (
+    *("day", "night", "dark", "long", "print", "scan", "bright", "floodlit", "defocus"),
+    *("rolled", "subject", "depth", *SHARP),
+)
 SHAPE = 600, 720
 
 
@@ -29,19 +33,26 @@ def shot(number: int, folder: Path) -> Shot:
     rng, kind = np.random.default_rng(number), KINDS[number % len(KINDS)]
     gamma = float(rng.choice([1, 1.6, 2.2, 2.2]))
     files = sorted(path for path in folder.iterdir() if path.suffix in (".webp", ".png", ".jpg"))
-    light = (page(rng) if kind == "print" else photograph(files[rng.integers(len(files))], rng)) ** gamma
-    if kind == "night":
+    drawn = {"print": page, "scan": page, "pattern": pattern}.get(kind)
+    light = (drawn(rng) if drawn else photograph(files[rng.integers(len(files))], rng)) ** gamma
+    if kind in ("night", "tripod"):
         light = lit(light * rng.uniform(0.15, 0.5) ** gamma, rng)
+    elif kind == "dark":  # The lamps are nearly all that there is to see.
+        light = lit(light * rng.uniform(0.05, 0.3) ** gamma, rng, windows=6)
+    elif kind == "scan":  # in black and white, with no soft edges
+        light = np.where(light.mean(-1, keepdims=True) > 0.7**gamma, rng.uniform(0.9, 1.15), 0.1**gamma).repeat(3, -1)
     elif kind == "bright":
         light = rng.uniform(1, 1.5) * light + rng.uniform(1, 8) * (light - 0.7).clip(0)
     elif kind == "floodlit":
         light = (light - np.percentile(light, rng.uniform(10, 50))).clip(0)
         light *= rng.permutation([rng.uniform(1.2, 3), rng.uniform(0.7, 1.6), 0.5]) / np.percentile(light, 85)
     kernel = psf.disk(rng.uniform(2, 9)) if kind in ("defocus", "depth") else shake(rng, kind)
-    if kind == "defocus" and number % 2:
+    if kind == "defocus" and number // len(KINDS) % 2:
         kernel = psf.gaussian(rng.uniform(1.2, 3.5))
+    elif kind == "scan":
+        kernel = psf.disk(rng.uniform(1.8, 4.5))
     blurred = convolved(light, kernel)
-    if kind == "sharp":
+    if kind in SHARP:
         blurred, kernel = light, np.ones((1, 1))
     elif kind == "rolled":
         blurred = rolled(light, rng)
@@ -51,7 +62,7 @@ def shot(number: int, folder: Path) -> Shot:
         blurred = part * blurred + (1 - part) * convolved(light, psf.disk(rng.uniform(0.5, 2)))
     stored = rng.normal(blurred.clip(0) ** (1 / gamma), rng.choice([0.003, 0.006, 0.01]))
     stored = np.rint(255 * stored.clip(0, 1)).astype("u1")
-    if rng.random() < 0.4:
+    if rng.random() < (0.8 if kind == "dark" else 0.4):
         Image.fromarray(stored).save(file := io.BytesIO(), "JPEG", quality=int(rng.uniform(80, 96)))
         stored = np.asarray(Image.open(file))
     inner = np.s_[40:-40, 40:-40]
@@ -80,10 +91,29 @@ def page(rng: Generator) -> np.ndarray:
     return np.asarray(image.reduce(2)) / 255 * rng.choice([0.8, 1, 1.05])
 
 
-def lit(light: np.ndarray, rng: Generator) -> np.ndarray:
+def pattern(rng: Generator) -> np.ndarray:
+    """Tiles, bricks or dots, whose spectrum has gaps as a blur's does."""
+    y, x = np.indices(2 * np.add(SHAPE, 80)) / 2
+    angle, periods = rng.choice([0, rng.uniform(0, np.pi)]), rng.uniform(8, 60) * np.array([1, rng.choice([1, 2])])
+    u, v = (
+        np.array([y * np.cos(angle) + x * np.sin(angle), x * np.cos(angle) - y * np.sin(angle)])
+        / periods[:, None, None]
+    )
+    shapes = (
+        (u // 1 + v // 1) % 2,
+        (u % 1 > 0.15) & ((v + u // 1 / 2) % 1 > 0.1),
+        np.hypot(u % 1 - 0.5, v % 1 - 0.5) < rng.uniform(0.15, 0.4),
+        rng.random((400, 400))[u.astype(int), v.astype(int)],
+    )
+    ground, mark = rng.permutation([rng.uniform(0.05, 0.4, 3), rng.uniform(0.5, 0.95, 3)])
+    shape = ndimage.uniform_filter(1.0 * shapes[rng.integers(len(shapes))], rng.integers(1, 4))[::2, ::2]
+    return ground + shape[..., None] * (mark - ground)
+
+
+def lit(light: np.ndarray, rng: Generator, windows: int = 30) -> np.ndarray:
     """With lamps and windows."""
     lights = np.zeros_like(light)
-    for count, sizes, levels in (rng.integers(8, 90), (1, 5), (3, 300)), (rng.integers(0, 30), (5, 22), (0.3, 6)):
+    for count, sizes, levels in (rng.integers(8, 90), (1, 5), (3, 300)), (rng.integers(0, windows), (5, 22), (0.3, 6)):
         for y, x in rng.uniform(0, light.shape[:2], (count, 2)).astype(int):
             height, width = rng.integers(*sizes, 2)
             lights[y : y + height, x : x + width] = np.exp(rng.uniform(*np.log(levels))) * rng.uniform(0.5, 1, 3)
@@ -91,7 +121,9 @@ def lit(light: np.ndarray, rng: Generator) -> np.ndarray:
 
 
 def shake(rng: Generator, kind: str) -> np.ndarray:
-    size = rng.uniform(*{"long": (50, 130), "subject": (10, 30), "night": (15, 50)}.get(kind, (9, 65)))
+    size = rng.uniform(
+        *{"long": (50, 130), "subject": (10, 30), "night": (15, 50), "dark": (12, 40)}.get(kind, (9, 65))
+    )
     path = psf.motion(size / 2, rng.uniform(0, 180)) if rng.random() < 0.15 else psf.shake(size, rng.integers(10**6))
     kernel = ndimage.gaussian_filter(np.pad(path, 3), rng.uniform(0.2, 0.8))
     return kernel / kernel.sum()

@@ -29,6 +29,7 @@ _ADVICE = {
     "region": ("With a box around the blurred part that matters", "--region X,Y,W,H"),
     "only": ("With a box around the one part to restore", "--only X,Y,W,H"),
     "trail": ("With a box around the trail of one small light", "--trail X,Y,W,H"),
+    "optics": ("With the microscope's numbers", "--psf widefield:NA,WAVELENGTH,INDEX,PIXEL,STEP"),
     "report": ("To see the evidence, add to the same command", None),
 }
 

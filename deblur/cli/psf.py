@@ -20,7 +20,7 @@ class _WithSpecs(click.Command):
 @click.command(cls=_WithSpecs)
 @click.argument("spec", required=False)
 @shared.output
-@click.option("--from-bead", "bead", type=shared.PATH, help="Prepare the PSF from an image of a bead or star.")
+@click.option("--from-bead", "bead", type=shared.PATH, help="Prepare the PSF from an image of beads or stars.")
 @click.option("--estimate", "blurred", type=shared.PATH, help="Estimate the PSF from a blurred picture.")
 @shared.estimate_from
 @shared.trail
@@ -40,7 +40,7 @@ def psf(
 ) -> None:
     """Write a PSF to a file: from a SPEC, a bead or star, or a blurred picture.
 
-    With --estimate, SPEC may be auto:gaussian, auto:disk or auto:motion. TIFF, FITS and .npy files keep the exact
+    With --estimate, SPEC may be stars, auto:gaussian, auto:disk or auto:motion. TIFF, FITS and .npy files keep the exact
     values; PNG has 16 bits and is easy to look at. A blur that differs across the frame needs .npz.
     """
     from ..files.kernel import from_bead, from_picture, writer
@@ -51,12 +51,16 @@ def psf(
 
     if [bool(spec) and not (blurred and is_auto(spec)), bool(bead), bool(blurred)].count(True) != 1:
         raise DeblurError("give one of a spec such as gaussian:2, --from-bead FILE and --estimate FILE")
+    if (trail and not blurred) or (region and not (bead or blurred)):
+        raise DeblurError(
+            "--region needs --estimate or --from-bead, and --trail needs --estimate: add it, or drop this"
+        )
     with Outputs(overwrite, spec, bead, blurred) as outputs:
         write = writer(outputs, output)
         if blurred:
             found, reason = from_picture(blurred, spec or "auto", Settings(region=region, trail=trail), gamma, series)
         else:
-            found, reason = from_bead(bead, series) if bead else load(spec or ""), ""
+            found, reason = from_bead(bead, series, region) if bead else (load(spec or ""), "")
         write(found)
     shared.say(f"{output}: a PSF of {' × '.join(map(str, found.kernel.shape))} pixels. {reason}".strip())
     if isinstance(found.kernel, Field) and output.suffix.lower() != ".npz":

@@ -41,7 +41,8 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
     multiple=True,
     metavar="SPEC",
     help="A file, or a spec such as gaussian:2, disk:4 or motion:15,30 (see `deblur psf --help`); repeat it for "
-    "one a channel. By default it is estimated; auto:disk, auto:gaussian and auto:motion fit a model.",
+    "one a channel. By default it comes from the file's optics, its stars or the picture itself. stars, "
+    "widefield and confocal insist on one of those; auto:disk, auto:gaussian and auto:motion fit a model.",
 )
 @shared.estimate_from
 @shared.trail
@@ -52,7 +53,10 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
     help="Restore only this box, or where this image is not black. The rest stays as it is.",
 )
 @click.option(
-    "--method", default="auto", metavar="NAME", help="auto, learned, tv, rl, rl-fast, cgls, gd, sgd, tikhonov or tsvd."
+    "--method",
+    default="auto",
+    metavar="NAME",
+    help="auto, learned, tv, stars, rl, rl-fast, cgls, gd, sgd, tikhonov or tsvd.",
 )
 @click.option(
     "--stop",
@@ -66,6 +70,7 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
     metavar="VALUE",
     help="Fix the method's parameter, so that no rule runs.",
 )
+@click.option("--star-fwhm", type=float, metavar="PIXELS", help="How wide stars become. By default half as wide.")
 @click.option("--noise", type=float, metavar="SIGMA", help="The noise's deviation. By default it is estimated.")
 @click.option("--saturation", type=float, metavar="LEVEL", help="The value at which the sensor is full; inf for none.")
 @click.option(

@@ -25,6 +25,8 @@ from .row import Row
 from .scores import Judge
 from .table import Comparison
 
+_GENERAL = [name for name, method in known_methods.METHODS.items() if not method.layered]
+
 
 def compare(
     image: Any,
@@ -76,7 +78,7 @@ def on_scene(
     progress: bool | Progress,
 ) -> Comparison:
     """`encode` turns light into the values that are shown."""
-    entries = [_entry(each) for each in _listed(list(known_methods.METHODS) if methods is None else methods)]
+    entries = [_entry(each) for each in _listed(_GENERAL if methods is None else methods)]
     named = [(_rule_name(stop, scene.truth is not None), stop) for stop in _listed(stops)]
     needed = 8 * math.prod(scene.layout.shape) * (len(entries) * (len(named) + 1) + 4)
     if needed > memory():

@@ -20,6 +20,7 @@ from ..io.outputs import hidden_name
 from ..pipeline import Restoration, psfs
 from ..pipeline.settings import Settings
 from ..progress import Progress
+from ..psf.optics import Incomplete
 from .light import as_gamma
 from .listing import Listing, Pair
 from .single import restore_file
@@ -36,7 +37,8 @@ def begin(listing: Listing, psf: Any, options: dict[str, Any]) -> set[str]:
     """Refuse what would fail on every file, or lose work, and make the folders. Gives the PSF's own warnings."""
     if options.get("report") is not None:
         raise DeblurError("a report is for one file: leave --report out, or restore that file alone")
-    with threads.limit(options.get("workers")):
+    loaded = []
+    with threads.limit(options.get("workers")), suppress(Incomplete):  # Each file may give the rest of a spec.
         loaded = psfs.given(psf)
     as_dtype(options.get("dtype") or "float32")
     as_gamma(options.get("gamma", "auto"))
@@ -112,8 +114,8 @@ def _settings(options: dict[str, Any]) -> Settings:
 
 def _choose(path: Path, psf: Any, options: dict[str, Any]) -> tuple[Restoration, str | float]:
     with open_image(path, series=options.get("series")) as picture, threads.limit(options.get("workers")), naming(path):
-        opened = Source.of(picture, psf, options.get("gamma", "auto"), options.get("mask"), options.get("truth"))
-        opened = opened.estimated(settings := _settings(options))
+        settings, gamma = _settings(options), options.get("gamma", "auto")
+        opened = Source.of(picture, psf, gamma, options.get("mask"), options.get("truth"), settings).estimated(settings)
         return opened.completed(opened.restorer(settings).result()), opened.gamma
 
 

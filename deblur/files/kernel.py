@@ -10,7 +10,7 @@ from .. import psf
 from ..errors import DeblurError
 from ..io import Outputs, Picture, open_image, put_image
 from ..pipeline.settings import Settings
-from ..psf import field
+from ..psf import bead, field
 from . import mosaic
 from .source import Source, naming
 
@@ -18,20 +18,27 @@ _TABLES = {".csv": ",", ".txt": " "}
 _EXACT = ".tif", ".tiff", ".fits", ".fit", ".npy"
 
 
-def from_bead(path: Path, series: str | None) -> psf.Loaded:
-    """The PSF of a bead or star, with the pixel size of its file."""
-    kernel = psf.from_bead(path, series=series)
+def from_bead(path: Path, series: str | None, region: tuple[slice, slice] | None) -> tuple[psf.Loaded, str]:
+    """The PSF of some beads or stars, with the pixel size of their file, and how many it rests on."""
+    kernel, count = bead.measured(path, series, region)
     with open_image(path, series=series) as picture:
         spacing = tuple(picture.spacing[axis] for axis in "ZYX"[-kernel.ndim :] if axis in picture.spacing)
     loaded = psf.load(kernel)
     warnings = (*picture.metadata.get("notes", ()), *loaded.warnings)
-    return replace(loaded, warnings=warnings, spacing=spacing if len(spacing) == kernel.ndim else None)
+    return replace(
+        loaded, warnings=warnings, spacing=spacing if len(spacing) == kernel.ndim else None
+    ), f"It is the mean of {count} beads." * (count > 1)
 
 
 def from_picture(path: Path, spec: str, settings: Settings, gamma: str, series: str | None) -> tuple[psf.Loaded, str]:
     """The PSF estimated from a blurred picture, and how it was found."""
     with open_image(path, series=series) as picture, naming(path):
-        found = Source.of(picture, spec, gamma).estimated(settings).psf
+        opened = Source.of(picture, spec, gamma, settings=settings).estimated(settings)
+    if len(opened.loaded) > 1 or isinstance(getattr(opened.psf, "psf", None), list):
+        raise DeblurError(f"{path} has a PSF for each channel, and a PSF file holds one: split its channels first")
+    if opened.loaded:
+        return opened.loaded[0], f"It is {opened.loaded[0].label}, from the file's optics."
+    found = opened.psf
     kernel = mosaic.psf_of_mosaic(found.psf) if picture.is_mosaic else found.psf
     warnings = (*picture.metadata.get("notes", ()), *found.warnings)
     return psf.Loaded(kernel, warnings, None, found.spec or "estimated"), found.reason

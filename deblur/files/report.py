@@ -41,9 +41,13 @@ def _figure(result: Restoration, views: list["_View"]) -> Figure:
         ["near before", "near after", "psf", "residual"],
         ["curve"] * 2 + ["text"] * 2,
     ]
-    axes = figure.subplot_mosaic(mosaic, height_ratios=[2, 1.15, 1.1])
+    heights, depth = [2, 1.15, 1.1], views[1].depth(result.psf)
+    if depth:
+        mosaic.insert(1, ["side before"] * 2 + ["side after"] * 2)
+        heights.insert(1, 1)
+    axes = figure.subplot_mosaic(mosaic, height_ratios=heights)
     figure.suptitle(literal(Path(result.record()["source"]).name))
-    _pictures(axes, views)
+    _pictures(axes, views, depth)
     first = result.channels[0] if result.channels else result
     _psf(axes["psf"], first.psf)
     if first._tuning is not None:
@@ -78,12 +82,15 @@ def _psf(axes: Axes, psf: Kernel) -> None:
     if isinstance(psf, Field):
         rows = [[psf.at((*[0.5] * (psf.ndim - 2), y, x)) for x in (0, 0.5, 1)] for y in (0, 0.5, 1)]
         text = "The blur (PSF), which differs across the frame\nA point of light at its corners, edges and middle"
+    elif psf.ndim == 3:
+        rows = [[np.vstack([psf.max(0), np.zeros((1, psf.shape[2])), psf[:, psf.shape[1] // 2]])]]
+        text += "\nFrom above, and under that from the side"
     flat = [[each.sum(tuple(range(each.ndim - 2))).clip(0) for each in row] for row in rows]
     _show(axes, np.block([[np.pad(np.sqrt(each / each.max()), 1) for each in row] for row in flat]), text, cmap="magma")
 
 
-def _pictures(axes: dict[Any, Axes], views: list["_View"]) -> None:
-    """Before and after, whole and enlarged where they differ most, on one scale."""
+def _pictures(axes: dict[Any, Axes], views: list["_View"], depth: str) -> None:
+    """Before and after, whole and enlarged where they differ most, on one scale; with a `depth` axis, from the side too."""
     overviews = [view.overview() for view in views]
     tones = _tones(views[0].light.picture, np.concatenate([each.ravel() for each in overviews]))
     stride = views[1].stride
@@ -116,6 +123,13 @@ def _pictures(axes: dict[Any, Axes], views: list["_View"]) -> None:
             color="orange",
         )
         axes[name].add_patch(box)
+        if depth:
+            row, spacing = int(centre[0]) * stride, view.light.picture.spacing
+            aspect = spacing.get("Z", 2 * spacing.get("X", 1)) / spacing.get("X", 1) / stride
+            side = tones(view.side(depth, min(row, view.size[0] - 1))).mean(-1)
+            title = f"{name.capitalize()}, from the side (xz)\nA cut through all the planes, along the dashed line"
+            _show(axes[f"side {name}"], side, title, cmap="gray", vmin=0, vmax=1, aspect=aspect)
+            axes[name].axhline(row / stride, color="orange", linestyle="--", linewidth=0.7)
 
 
 def _tones(picture: Picture, values: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
@@ -139,13 +153,26 @@ class _View:
         self.size = tuple(self.light.shape[self.axes.index(axis)] for axis in "YX")
         self.stride = -(-max(self.size) // _SIDE)
 
-    def read(self, rows: slice, columns: slice) -> np.ndarray:
-        """As (Y, X, colours), with NaN for what is missing."""
+    def read(self, rows: slice, columns: slice, at: dict[int, int] | None = None) -> np.ndarray:
+        """As (Y, X, colours), with NaN for what is missing. `at` has other indices for some axes."""
         parts = {"Y": rows, "X": columns, "S": slice(None), "C": slice(0, 1)}
         region = [parts.get(a, slice(n // 2, n // 2 + 1)) for a, n in zip(self.axes, self.light.shape, strict=True)]
+        for axis, index in (at or {}).items():
+            region[axis] = slice(index, index + 1)
         block = np.moveaxis(self.light[tuple(region)], [self.axes.index(axis) for axis in "YX"], [0, 1])
         values = block.reshape(*block.shape[:2], -1) / self.factor
         return np.where(np.isfinite(values), values, np.nan)
+
+    def depth(self, psf: Any) -> str:
+        """The letter of the axis that this PSF blurs beside Y and X, if any."""
+        is_deep = (psf[0] if isinstance(psf, list) else psf).ndim > 2
+        return ("Z" if "Z" in self.axes else "Q") if is_deep else ""
+
+    def side(self, depth: str, row: int) -> np.ndarray:
+        """One row of every plane, as (depth, X, colours)."""
+        axis = self.light.picture.axes.rfind(depth)
+        planes = (self.read(slice(row, row + 1), slice(None), {axis: k}) for k in range(self.light.shape[axis]))
+        return np.concatenate([plane[:, :: self.stride] for plane in planes])
 
     def overview(self) -> np.ndarray:
         band = self.stride * max(1, 256 // self.stride)

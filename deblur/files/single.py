@@ -11,15 +11,19 @@ import numpy as np
 from ..backend import threads
 from ..errors import DeblurError
 from ..io import Outputs, Picture, create_image, open_image
+from ..io.files import reserve_image
 from ..io.outputs import PathLike
 from ..pipeline import Restoration
-from ..pipeline.findings import warned
 from ..pipeline.restorer import Block, Restorer, result_shape
 from ..pipeline.settings import Settings
 from ..progress import Progress, bar
 from . import mosaic
 from .source import Source, naming
 from .store import Store
+
+
+class _Clipped(Exception):
+    """A measurement does not fit its file's integers, so the writing starts again in floats."""
 
 
 def restore_file(
@@ -56,35 +60,45 @@ def restore_file(
         stack.enter_context(threads.limit(workers))
         picture = stack.enter_context(open_image(source, series=series))
         with naming(source):
-            opened = Source.of(picture, psf, gamma, mask, truth)
+            opened = Source.of(picture, psf, gamma, mask, truth, settings)
             shape, origin = _frame(opened, settings.boundary)
-        light, cluster = opened.light, _cluster(scheduler, stack)
-        history = f"deblur: restored with PSF {', '.join(each.label for each in opened.loaded) or 'estimated'}"
-        store = Store(light, dtype, history, origin)
-        image = np.empty(shape, light.dtype) if isinstance(picture.pixels, np.ndarray) else None
+        cluster, store = _cluster(scheduler, stack), Store(opened.light, dtype, "", origin)
         stored_shape = (*shape[:-1], shape[-1] + picture.has_alpha)
-        with create_image(target, store.like, stored_shape, store.dtype, outputs) as sink, bar(progress) as advance:
-            if report is not None:
-                from .report import page
+        is_fits = reserve_image(outputs, target, store.like, stored_shape).name == "FITS"
+        if report is not None:
+            from .report import page
 
-                draw = page(outputs, report)
+            draw = page(outputs, report)
+        with bar(progress) as advance:
             with naming(source):
                 settings.check(opened.scene.layout.channels, truth is not None)
                 opened = opened.estimated(settings)
                 restorer = opened.restorer(settings)
-            if opened.light is not light:
-                light, store.encode = opened.light, opened.light.encode
-            for restored in restorer.run(advance, cluster):
-                region, block = opened.in_file(*restored)
-                store.put(sink, region, block)
-                if image is not None:
-                    image[region] = light.encode(block)
+            store.like.metadata["history"], light = _history(restorer), opened.light
+            if light is not store.light:
+                store.encode = light.encode
+            image = np.empty(shape, light.dtype) if isinstance(picture.pixels, np.ndarray) else None
+
+            def write(store: Store, may_clip: bool) -> None:
+                with create_image(target, store.like, stored_shape, store.dtype, outputs, reserved=True) as sink:
+                    for restored in restorer.run(advance, cluster):
+                        region, block = opened.in_file(*restored)
+                        store.put(sink, region, block)
+                        if store.clipped and not may_clip:
+                            raise _Clipped
+                        if image is not None:
+                            image[region] = light.encode(block)
+
+            try:
+                write(store, not is_fits or dtype is not None or store.is_picture or store.dtype.kind == "f")
+            except _Clipped:
+                write(store := store.in_floats(), True)
         facts = {"source": str(source), "target": str(target), "clipped": store.clipped}
         result = restorer.result(image)
         result = replace(
             result,
             _file={**facts, "encoding": light.curve.name if light.curve else "linear"},
-            _found=(*result._found, *warned("output", store.warnings)),
+            _found=(*result._found, *store.findings),
         )
         result = opened.completed(result)
         if report is not None and image is not None:
@@ -95,6 +109,13 @@ def restore_file(
         return result
     with open_image(target) as written:
         return replace(result, image=written.pixels)
+
+
+def _history(restorer: Restorer) -> str:
+    if not restorer.tunings:
+        return "deblur: left as it was"
+    method, labels = restorer.tunings[0].solver.method.name, ", ".join(each.label for each in restorer.psfs)
+    return f"deblur: restored{' in part' * bool(restorer.part)} with PSF {labels}, by method {method}"
 
 
 def _frame(opened: Source, boundary: str) -> tuple[tuple[int, ...], dict[str, int]]:

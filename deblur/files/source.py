@@ -34,11 +34,24 @@ class Source:
     gamma: str | float
 
     @classmethod
-    def of(cls, picture: Picture, psf: Any, gamma: str | float, mask: Any = None, truth: Any = None) -> "Source":
-        """`mask` and `truth` are arrays or files."""
-        light, loaded = Light.of(picture, gamma), psfs.given(psf, Grid.of(picture))
-        layout = layout_of(light, loaded)
-        scene = Scene(light, layout, as_mask(read_mask(mask), layout), _truth(truth, light), light.ceiling)
+    def of(
+        cls,
+        picture: Picture,
+        psf: Any,
+        gamma: str | float,
+        mask: Any = None,
+        truth: Any = None,
+        settings: Settings | None = None,
+    ) -> "Source":
+        """`mask` and `truth` are arrays or files. `auto` takes a microscope's own account, unless told where to look."""
+        light, grid = Light.of(picture, gamma), Grid.of(picture)
+        loaded = psfs.given(psf, grid)
+        is_steered = settings is not None and (settings.region is not None or settings.trail is not None)
+        if not loaded and psfs.model_of(psf) is None and not is_steered:
+            loaded = psfs.stated(grid)
+        layout = layout_of(light, loaded, psf)
+        mask, truth = as_mask(read_mask(mask), layout), _truth(truth, light)
+        scene = Scene(light, layout, mask, truth, light.ceiling, kind=_kind(picture))
         return cls(
             light, _in_planes(scene, picture, loaded) if picture.is_mosaic else scene, psf, loaded, as_gamma(gamma)
         )
@@ -117,9 +130,16 @@ def naming(path: PathLike) -> Iterator[None]:
         raise error if named else DeblurError(f"{path}: {error}") from None
 
 
-def layout_of(light: Light, loaded: list[Loaded]) -> Layout:
+def _kind(picture: Picture) -> str:
+    """Microscopes' own formats are all read with the OME flavour."""
+    return "sky" if "fits_header" in picture.metadata else "microscope" if "tiff_flavour" in picture.metadata else ""
+
+
+def layout_of(light: Light, loaded: list[Loaded], psf: Any = None) -> Layout:
     """Three planes that a file does not name are colours, unless the PSF has depth."""
-    ndim, axes = loaded[0].kernel.ndim if loaded else 2, light.picture.axes
+    axes = light.picture.axes
+    has_depth = any(letter in "ZQ" and n > 1 for letter, n in zip(axes, light.shape, strict=True))
+    ndim = psfs.axes_of(psf, loaded, has_depth and "S" not in axes and _kind(light.picture) != "sky")
     if light.picture.has_colour_planes:
         axes = "SYX" if ndim == 2 else "QYX"
     return Layout.of_file(light.shape, axes, ndim, len(loaded))
@@ -150,4 +170,4 @@ def _in_planes(scene: Scene, picture: Picture, loaded: list[Loaded]) -> Scene:
     layout = replace(scene.layout, shape=planes.shape, colour=len(picture.axes))
     mask = None if scene.mask is None else mosaic.Planes(scene.mask, beyond=1)
     truth = None if scene.truth is None else mosaic.Planes(scene.truth, beyond=0)[(slice(None),) * len(planes.shape)]
-    return Scene(planes, layout, mask, truth, scene.ceiling)
+    return Scene(planes, layout, mask, truth, scene.ceiling, kind=scene.kind)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import unknown
 from ..io import SRGB, Picture
+from ..pipeline.findings import Finding, warned
 from ..pipeline.layout import Box
 from .light import Light
 
@@ -42,6 +43,15 @@ class Store:
         self.is_picture, self.converts = bool(light.curve) or "S" in source.axes, self.dtype != own
         self.factor = self._factor() if self.converts or source.pixels.dtype == bool else 1.0
         self.below = self.above = self.count = 0
+        self.notes: tuple[Finding, ...] = ()
+
+    def in_floats(self) -> "Store":
+        """A fresh store for the same values, in a type that holds them all."""
+        metadata, dtype = self.like.metadata, np.result_type(self.dtype, "f4")
+        store = Store(self.light, dtype, metadata["history"], metadata["origin"])
+        text = f"Written as {dtype}, since {self.dtype} would have clipped the result."
+        store.encode, store.notes = self.encode, (Finding("floats", None, text, False),)
+        return store
 
     def _factor(self) -> float:
         """A picture keeps its look in another type, and a measurement its values, as long as the type can show them."""
@@ -97,6 +107,10 @@ class Store:
     def clipped(self) -> float:
         """The share of values that were cut to the type's range."""
         return float((self.below + self.above) / max(1, self.count))
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return (*self.notes, *warned("output", self.warnings))
 
     @property
     def warnings(self) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from ..errors import DeblurError
 from . import limits
 from .faults import reading, writing
-from .formats import ZARR, check_replaceable, source_format, target_format
+from .formats import ZARR, Format, check_replaceable, source_format, target_format
 from .lazy import LazyArray, Sink, Transposed
 from .outputs import Outputs, PathLike
 from .picture import Picture, present
@@ -78,16 +78,15 @@ def move_image(outputs: Outputs, path: Path, written: Path) -> None:
         shutil.move(written, temporary)
 
 
-@contextmanager
-def create_image(
-    path: PathLike, like: Picture, shape: Sequence[int], dtype: DTypeLike, outputs: Outputs | None = None
-) -> Iterator[Sink]:
-    """Give a sink that takes the pixels of a new file as `sink[region] = block`, in any order.
+def reserve_image(outputs: Outputs, path: PathLike, like: Picture, shape: Sequence[int]) -> Format:
+    """Refuse now what `create_image` would, and take the name for it. It may then be created more than once."""
+    chosen, *_ = _planned(Path(path), like, shape, like.pixels.dtype.newbyteorder("="))
+    outputs.claim(path, folder=chosen is ZARR)
+    return chosen
 
-    Axes and metadata are those of `like`. All that can be refused is refused on entry, and the file appears
-    only on a clean exit, or with `outputs` on theirs. Blocks are cast as NumPy casts them, so round and clip them.
-    """
-    path, dtype = Path(path), np.dtype(dtype).newbyteorder("=")
+
+def _planned(path: Path, like: Picture, shape: Sequence[int], dtype: np.dtype) -> tuple[Format, Picture, Picture]:
+    """The format, and the picture to be: as it will be given, and as the format arranges it."""
     with writing(path):
         limits.check_piecewise(tuple(shape))
         given = Picture(np.broadcast_to(np.zeros((), dtype), tuple(shape)), like.axes, like.metadata)
@@ -97,9 +96,30 @@ def create_image(
             limits.check_in_memory(plan.pixels.shape, dtype)
     if path.name.lower().endswith((".ome.tif", ".ome.tiff", ".ome.btf")):
         plan.metadata = plan.metadata | {"tiff_flavour": "ome"}
+    return chosen, given, plan
+
+
+@contextmanager
+def create_image(
+    path: PathLike,
+    like: Picture,
+    shape: Sequence[int],
+    dtype: DTypeLike,
+    outputs: Outputs | None = None,
+    *,
+    reserved: bool = False,
+) -> Iterator[Sink]:
+    """Give a sink that takes the pixels of a new file as `sink[region] = block`, in any order.
+
+    Axes and metadata are those of `like`. All that can be refused is refused on entry, and the file appears
+    only on a clean exit, or with `outputs` on theirs. Blocks are cast as NumPy casts them, so round and clip them.
+    """
+    path, dtype = Path(path), np.dtype(dtype).newbyteorder("=")
+    chosen, given, plan = _planned(path, like, shape, dtype)
     with ExitStack() as stack:
         outputs = outputs or stack.enter_context(Outputs(True))
-        outputs.claim(path, folder=chosen is ZARR)
+        if not reserved:
+            outputs.claim(path, folder=chosen is ZARR)
         temporary = stack.enter_context(outputs.writing(path))
         writer = stack.enter_context(ExitStack())
         with writing(path):

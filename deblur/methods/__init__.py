@@ -4,7 +4,7 @@ from typing import Any
 
 from ..errors import unknown
 from ..path import Method, Pilot
-from . import cgls, gd, learned, rl, sgd, tikhonov, tsvd, tv
+from . import cgls, gd, learned, rl, sgd, stars, tikhonov, tsvd, tv
 
 # The residual rule watches ‖Ax‖ grow from the start towards ‖b‖, as only least-squares iterations make it do.
 _NOT_GROWING = ("residual",)
@@ -50,6 +50,9 @@ METHODS = {
             local=True,
             refuses=_NOT_GROWING,
             pilot=Pilot(_TV, learned.strength),
+        ),
+        Method(
+            "stars", stars.two_layers, "weight", stars.weights, degree=1, local=True, refuses=_NOT_GROWING, layered=True
         ),
     )
 }

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..backend.arrays import Array, local_mean
+from ..likelihoods import Likelihood
 from ..likelihoods.split import PENALTY, DataSplit
 from ..operators import Convolution
 from ..priors import Prior
@@ -30,6 +31,10 @@ class Splitting:
         self.prior = prior(system.x, problem)
         self.fit = DataSplit(problem.likelihood, system.blurred, system.place, system.frame)
         self.fresh, self.steps = True, _steps(problem)
+
+    def refit(self, likelihood: Likelihood) -> None:
+        """Carry on from the present estimate, towards other data."""
+        self.fit, self.fresh = DataSplit(likelihood, self.system.blurred, self.system.place, self.system.frame), False
 
     def run(self, weight: float) -> None:
         """Move to the minimum for this weight.

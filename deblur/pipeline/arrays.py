@@ -82,23 +82,24 @@ def estimate_psf(
     saturation: float | None = None,
     workers: int | None = None,
 ) -> EstimatedPSF:
-    """Estimate the PSF of one grey or colour picture, in linear light, from the picture alone.
+    """Estimate the PSF of a picture, a star field or a stack, in linear light, from the image alone.
 
-    `model` is `gaussian`, `disk` or `motion`; by default the PSF may take any form. `region` is the rows and
+    `model` is `gaussian`, `disk`, `motion` or `stars`; by default the PSF may take any form. `region` is the rows and
     columns to look at, as `np.s_[100:400, 200:600]`. `trail` is those around the trail of one light.
     With `varying`, it may find a `Field` or a moving subject, as `restore` does.
     The result can be given to `restore` as its PSF.
     """
     with threads.limit(workers):
-        scene, _ = opened(image, "auto", channel_axis, mask)
+        scene, _ = opened(image, spec := f"auto:{model or ''}", channel_axis, mask)
         region = np.s_[:, :] if region is None and not varying else region
-        return psfs.estimated(scene, f"auto:{model or ''}", Settings(region=region, trail=trail, saturation=saturation))
+        return psfs.estimated(scene, spec, Settings(region=region, trail=trail, saturation=saturation))
 
 
 def opened(image: Any, psf: Any, channel_axis: int | None, mask: Any, truth: Any = None) -> tuple[Scene, list[Loaded]]:
     """A user's arrays as a scene, and the PSFs that were given for it."""
     loaded, pixels = psfs.given(psf), as_image(image)
-    layout = Layout.of_array(pixels.shape, loaded[0].kernel.ndim if loaded else 2, channel_axis, len(loaded) or 1)
+    has_depth = pixels.ndim - (channel_axis is not None) > 2 and (channel_axis is not None or pixels.shape[-1] > 4)
+    layout = Layout.of_array(pixels.shape, psfs.axes_of(psf, loaded, has_depth), channel_axis, len(loaded) or 1)
     ceiling = float(np.iinfo(pixels.dtype).max) if pixels.dtype.kind in "iu" else None
     mask, truth = as_mask(mask, layout), None if truth is None else as_image(truth, "the truth")
     return Scene(pixels, layout, mask, truth, ceiling), loaded

@@ -58,6 +58,7 @@ class Model:
     traits: Traits
     saturation: float | None  # in the image's units
     screen: Screen | None  # None takes every finite value for data
+    lamps: bool = True  # whether clipped lights are fitted apart
 
     @property
     def noise(self) -> Noise:
@@ -90,7 +91,7 @@ class Model:
 
     def trails(self, observed: np.ndarray) -> np.ndarray | None:
         """Where there may be lamps. That takes a level of white to measure them by."""
-        if self.saturation is None or self.screen is None:
+        if self.saturation is None or self.screen is None or not self.lamps:
             return None
         return lamps.trails(observed, self.blur, self.traits.colours, self.white)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..errors import DeblurError, unknown
 from ..psf.field import Kernel, members
 from ..psf.geometry import profiles, spread
 from ..psf.sampling import Grid
+from . import instruments
 from .findings import Finding
 from .layout import Box, Layout, as_box
 from .part import Part
@@ -21,20 +23,32 @@ from .scene import Scene
 from .settings import Settings
 from .survey import Survey
 
+STARS = "stars"
+
 _WINDOW = 4096  # the side of the central part of a huge image that is read for an estimate
 _LONGEST_TRAIL = 600
 
 
 def is_auto(psf: Any) -> bool:
-    return isinstance(psf, str) and psf.partition(":")[0].strip().lower() == "auto"
+    """Whether the PSF is to be found from the image."""
+    return isinstance(psf, str) and (psf.partition(":")[0].strip().lower() == "auto" or _says_stars(psf))
+
+
+def _says_stars(spec: str) -> bool:
+    return spec.strip().lower() == STARS and not Path(spec).is_file()
 
 
 def model_of(spec: str) -> str | None:
     """The model that an `auto` spec names, if any."""
-    model = spec.partition(":")[2].strip().lower() or None
-    if model and model not in MODELS:
-        raise unknown("PSF model", model, MODELS)
+    model = STARS if _says_stars(spec) else spec.partition(":")[2].strip().lower() or None
+    if model and model not in (*MODELS, STARS):
+        raise unknown("PSF model", model, [*MODELS, STARS])
     return model
+
+
+def axes_of(psf: Any, loaded: list[models.Loaded], has_depth: bool) -> int:
+    """How many axes the blur has. One that is left open takes in the depth of a stack."""
+    return loaded[0].kernel.ndim if loaded else 2 + (has_depth and model_of(psf) is None)
 
 
 def given(psf: Any, image: Grid | None = None) -> list[models.Loaded]:
@@ -48,9 +62,23 @@ def given(psf: Any, image: Grid | None = None) -> list[models.Loaded]:
     return loaded
 
 
-def of_estimate(found: EstimatedPSF) -> models.Loaded:
+def stated(image: Grid) -> list[models.Loaded]:
+    """The PSF of each channel from its file's own account of the microscope; none unless that is whole."""
+    if not image.optics or any(each.lacks({}) for each in image.optics):
+        return []
+    loaded = models.load_each([each.model or "widefield" for each in image.optics], image)
+    doubt = "The PSF is a widefield microscope's, as the file names no kind that has a model. If need be, give --psf confocal."
+    return [
+        each if optics.model else replace(each, warnings=(doubt,))
+        for each, optics in zip(loaded, image.optics, strict=True)
+    ]
+
+
+def of_estimate(found: EstimatedPSF) -> list[models.Loaded]:
     label = "estimated across the frame" if isinstance(found.psf, models.Field) else found.spec or "estimated"
-    return models.Loaded(found.psf, found.warnings, None, label + " on a moving subject" * (found.only is not None))
+    labels = found._labels or [label + " on a moving subject" * (found.only is not None)]
+    kernels = found.psf if isinstance(found.psf, list) else [found.psf]
+    return [models.Loaded(kernel, found.warnings, None, label) for kernel, label in zip(kernels, labels, strict=True)]
 
 
 def check_size(kernel: Kernel, size: tuple[int, ...]) -> None:
@@ -63,13 +91,21 @@ def check_size(kernel: Kernel, size: tuple[int, ...]) -> None:
 def estimated(scene: Scene, spec: str, settings: Settings, tones: Sequence[Tone | None] = ()) -> EstimatedPSF:
     """The scene is light, unless there are `tones` to choose from, of which None leaves the values as they are."""
     layout, model = scene.layout, model_of(spec)
-    if len(layout.size) != 2 or layout.frames * layout.channels > 1:
-        raise DeblurError("a PSF can be estimated only from one grey or colour picture: give the PSF of this stack")
     if model and settings.trail is not None:
         raise DeblurError(f"a trail is a PSF of its own, so there is no {model} to fit: give one or the other")
     if settings.only is not None:
         scene = replace(scene, part=Part.of(settings.only, layout.size))
     box = scene.part.box if scene.part and settings.region is None else as_box(settings.region, layout.size, "region")
+    if (
+        model in (None, STARS)
+        and settings.trail is None
+        and (found := _of_instrument(scene, box, settings, model, tones))
+    ):
+        return found
+    if len(layout.size) != 2 or layout.frames * layout.channels > 1:
+        raise DeblurError(
+            "this kind of PSF can be estimated only from one picture: give the PSF of this stack, or auto"
+        )
     box = tuple(
         slice(s.start + max(0, s.stop - s.start - _WINDOW) // 2, min(s.stop, (s.start + s.stop + _WINDOW) // 2))
         for s in box
@@ -103,6 +139,22 @@ def estimated(scene: Scene, spec: str, settings: Settings, tones: Sequence[Tone 
         return found
     margins = [(part.start, n - part.stop) for part, n in zip(box, layout.size, strict=True)]
     return replace(found, only=np.pad(found.only, margins))
+
+
+def _of_instrument(
+    scene: Scene, box: Box, settings: Settings, model: str | None, tones: Sequence[Tone | None]
+) -> EstimatedPSF | None:
+    """The PSF of a star field or of fluorescence, or None for a photograph."""
+    layout = scene.layout
+    is_stack = len(layout.size) > 2 or layout.frames * layout.channels > 1
+    if len(layout.size) == 2 and (model or scene.kind != "microscope"):
+        if found := instruments.from_stars(scene, box, settings, model is not None, tones[0] if tones else None):
+            return found
+    if scene.kind == "sky" and is_stack:
+        return instruments.from_stars(scene, box, settings, True, None)
+    if layout.colours == 1 and not tones and (is_stack or scene.kind == "microscope"):
+        return instruments.fitted(scene, box)
+    return None
 
 
 def _colours(planes: np.ndarray, grey: np.ndarray, peak: float) -> Iterator[np.ndarray]:

@@ -102,7 +102,7 @@ class Restorer:
         self.shape, estimate = result_shape(layout, loaded, settings.boundary), None
         if not loaded:
             estimate = psf if isinstance(psf, EstimatedPSF) else psfs.estimated(scene, psf, settings)
-            loaded = [psfs.of_estimate(estimate)]
+            loaded = psfs.of_estimate(estimate)
         elif settings.region is not None or settings.trail is not None:
             name = "trail" if settings.region is None else "region"
             raise DeblurError(f"a {name} is where a PSF is estimated: leave it out, or leave the PSF to be estimated")
@@ -119,9 +119,10 @@ class Restorer:
         if not settings.passive and (estimate is None or estimate.blurred):
             wary = settings.automatic and estimate is None and layout.channels == 1 and is_picture(self.surveys[0])
             if settings.automatic:
-                name, why = suited(self.surveys)
+                name, why = suited(self.surveys, scene.kind, getattr(estimate or psf, "_of_stars", False))
                 solvers = settings.solvers(name, layout.channels, has_truth)
                 self.reasons.append(why)
+                wary &= not solvers[0].method.layered and scene.kind != "microscope"
             if wary and self.surveys[0].model.blur.uniform:
                 self._review(scene, settings, whole)
             self.tunings = list(map(Tuning.make, self.surveys, solvers))
@@ -138,7 +139,8 @@ class Restorer:
         layout, tuning = self.scene.layout, self.tunings[channel] if self.tunings else None
         method, parameter = (tuning.solver.method, tuning.choice.parameter) if tuning else (None, 0)
         read, write = (layout.region(channel, frame, box) for box in (tile.read, tile.write))
-        return Piece(self.surveys[channel].model, method, parameter, layout, self.dtype, tile, read, write, self.part)
+        model = (tuning.survey if tuning else self.surveys[channel]).model
+        return Piece(model, method, parameter, layout, self.dtype, tile, read, write, self.part)
 
     def run(
         self, advance: Progress, elsewhere: Callable[["Restorer"], Iterable[Block]] | None = None

@@ -20,6 +20,7 @@ class Scene:
     truth: Any = None
     ceiling: float | None = None  # where the file's values top out, if it holds integers
     part: Part | None = None  # outside of which every pixel counts as missing
+    kind: str = ""  # "sky" or "microscope" if its file is marked as a measurement
 
     def read(self, region: Box) -> np.ndarray:
         """A region as planes, in its stored type unless masked pixels have to become NaN."""

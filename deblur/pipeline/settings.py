@@ -35,6 +35,8 @@ class Settings:
     @classmethod
     def of(cls, **keywords: Any) -> "Settings":
         names = (cls.__dataclass_fields__.keys() - {"options"}) & keywords.keys()
+        if keywords.get("star_fwhm") is not None and _says(keywords.get("method", "auto"), "auto"):
+            keywords["method"], names = "stars", names | {"method"}
         return cls(**{name: keywords.pop(name) for name in names}, options=keywords)
 
     @property

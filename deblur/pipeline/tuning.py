@@ -1,6 +1,6 @@
 """A channel's parameter, as chosen on its survey."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +32,8 @@ class Tuning:
 
     @classmethod
     def make(cls, survey: Survey, solver: Solver) -> "Tuning":
+        if solver.method.layered:
+            survey = replace(survey, model=replace(survey.model, lamps=False))
         if solver.parameter is None:
             window = survey.pose()
             choice, path = solver.choose(window.problem)

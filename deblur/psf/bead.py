@@ -1,4 +1,4 @@
-"""A PSF from a recorded bead or star."""
+"""A PSF from recorded beads or stars."""
 
 import os
 from pathlib import Path
@@ -11,25 +11,69 @@ from . import files
 from .geometry import centroid, rim, trim
 from .validation import real_array
 
+Source = ArrayLike | str | os.PathLike[str]
 
-def from_bead(source: ArrayLike | str | os.PathLike[str], *, series: int | str | None = None) -> np.ndarray:
-    """The PSF of the brightest bead or star in a 2-D or 3-D recording, given as an array or a file.
+_MOST = 40  # beads
+_WIDTHS = 6  # from a bead's centre to the side of its stamp
 
-    The background is taken off, light that is lost in the noise or apart from the bead is dropped,
-    and the bead is centred to a fraction of a pixel. `series` picks one of several images in a file.
+
+def from_bead(
+    source: Source, *, series: int | str | None = None, region: tuple[slice, slice] | None = None
+) -> np.ndarray:
+    """The PSF of the beads or stars in a 2-D or 3-D recording, given as an array or a file.
+
+    Each plane's background is taken off, and the beads are centred to a fraction of a pixel and averaged, without
+    clumps and saturated ones. Light that is lost in the noise is dropped. `series` picks one of several images in a
+    file, and `region` the rows and columns to look at.
     """
+    return measured(source, series, region)[0]
+
+
+def measured(source: Source, series: int | str | None, region: tuple[slice, slice] | None) -> tuple[np.ndarray, int]:
+    """The PSF, and the number of beads in it."""
+    from . import points, stamps
+
+    frame, clipped = _frame(source, series, region)
+    light = _above_background(frame)
+    found = points.find(light, clipped)
+    peaks = found.usable[:_MOST]
+    if len(peaks) < 2:
+        if not peaks and found.blended:
+            raise DeblurError(
+                f"0 of the {found.blended} beads lie far enough apart to make a PSF from: "
+                "give --region X,Y,W,H around one, or record a thinner sample"
+            )
+        return _alone(light, clipped, peaks[0].centre if peaks else None), 1
+    centres = np.array([peak.centre for peak in peaks])
+    room = np.maximum(centres, np.array(light.shape) - 1 - centres)
+    reach = np.minimum(np.median(room, 0), _WIDTHS * np.median([peak.sides for peak in peaks], 0)).astype(int)
+    cuts = np.array([stamps.cut(light, centre, reach) for centre in centres])
+    for cut, centre in zip(cuts, centres, strict=True):
+        cut[..., _nearer(found.places[:, -2:] - centre[-2:], reach[-2:], peaks[0].sides[-1])] = np.nan
+    fit = stamps.combine(cuts, peaks, np.ones((len(peaks), 1)))
+    return _alone(fit.terms[0], None, reach), int(fit.kept.sum())
+
+
+def _nearer(others: np.ndarray, reach: np.ndarray, width: float) -> np.ndarray:
+    """Which pixels of a stamp are nearer to another bead than to its own."""
+    others = others[(np.hypot(*others.T) > width) & (np.hypot(*others.T) < 3 * reach.max())]
+    offsets = np.moveaxis(np.indices(2 * reach + 1), 0, -1) - reach
+    return (offsets @ others.T > np.sum(others**2, 1) / 2).any(-1)
+
+
+def _alone(light: np.ndarray, clipped: np.ndarray | None, place: np.ndarray | None) -> np.ndarray:
+    """The PSF of the bead at this place, or else of the brightest."""
     from scipy import ndimage
 
-    frame, clipped = _frame(source, series)
-    light = _above_background(frame)
-    smooth = ndimage.gaussian_filter(light, 1.0)
-    noise = _noise(light)
-    # Smoothing with σ = 1 divides the variance of white noise by √(4π) for each axis.
-    faint = max(3 * noise / (4 * np.pi) ** (light.ndim / 4), 1e-6 * smooth.max())
+    from . import points, stamps
 
-    # An opening removes hot pixels and cosmic rays, which may be brighter than the bead.
-    solid = ndimage.grey_opening(light, size=(1,) * (light.ndim - 2) + (2, 2))
-    peak = np.unravel_index(ndimage.gaussian_filter(solid, 1.0).argmax(), light.shape)
+    smooth = ndimage.gaussian_filter(light, 1.0)
+    faint = points.faintest(light, smooth)
+    peak = (
+        np.unravel_index(points.smoothed(light).argmax(), light.shape)
+        if place is None
+        else tuple(np.rint(place).astype(int))
+    )
     if not smooth[peak] > 2.5 * faint:
         raise DeblurError("no bead or star stands out of the noise to make a PSF from: record a brighter one")
 
@@ -39,27 +83,22 @@ def from_bead(source: ArrayLike | str | os.PathLike[str], *, series: int | str |
 
     core = around_peak(0.3 * smooth[peak])
     if rim(core.reshape(-1, *core.shape[-2:]).max(0)).any():
-        raise DeblurError("the bead is cut off by the frame's edge: make the PSF from a wider crop around it")
+        raise DeblurError("the bead is cut off by the frame's edge: make the PSF from a wider crop or --region")
     if clipped is not None and (clipped & core).sum() > 2:
         raise DeblurError("the bead is saturated, which flattens the PSF: record it with a shorter exposure")
     centre = centroid((smooth - 0.3 * smooth[peak]) * core) + np.array(light.shape) // 2
 
     support = ndimage.binary_dilation(around_peak(faint))
     (window,) = ndimage.find_objects(support.astype(np.uint8))
-    bead, centre = (light * support)[window], centre - [part.start for part in window]
-    reach = np.ceil(np.maximum(centre, np.array(bead.shape) - 1 - centre) - 0.5).astype(int)
-
-    def centred(array: np.ndarray, order: int) -> np.ndarray:
-        return ndimage.affine_transform(
-            array, np.eye(array.ndim), centre - reach, tuple(2 * reach + 1), order=order, mode="grid-constant"
-        )
-
-    kernel = centred(bead, 3).clip(0) * centred(support[window], 0)
+    ends = np.array([(part.start, part.stop - 1) for part in window]).T
+    reach = np.ceil(abs(ends - centre).max(0) - 0.5).astype(int)
+    kernel = np.nan_to_num(stamps.cut(light * support, centre, reach)).clip(0)
+    kernel *= stamps.cut(1.0 * support, centre, reach) > 0.5
     return trim(kernel / kernel.sum())
 
 
 def _frame(
-    source: ArrayLike | str | os.PathLike[str], series: int | str | None
+    source: Source, series: int | str | None, region: tuple[slice, slice] | None
 ) -> tuple[np.ndarray, np.ndarray | None]:
     clipped = None
     if isinstance(source, str | os.PathLike):
@@ -68,11 +107,21 @@ def _frame(
             raise DeblurError(f"{source} has {len(recording.channels)} channels: make a PSF from each on its own")
         source, clipped = np.sum(recording.channels, axis=0), recording.clipped
     frame = real_array(source).squeeze()
+    clipped = None if clipped is None else clipped.squeeze()
+    if region is not None and frame.ndim > 1:
+        if (
+            np.shape(region) != (2,)
+            or not all(isinstance(part, slice) for part in region)
+            or not frame[..., *region].size
+        ):
+            sides = " × ".join(map(str, frame.shape[:-3:-1]))
+            raise DeblurError(f"the region is not a part of the {sides} image: give rows and columns inside it")
+        frame, clipped = frame[..., *region], None if clipped is None else clipped[..., *region]
     if frame.ndim not in (2, 3) or min(frame.shape[-2:]) < 5:
         raise DeblurError(f"a PSF needs a 2-D or 3-D bead image at least 5 pixels wide, not shape {frame.shape}")
     if not np.isfinite(frame).any():
         raise DeblurError("the bead image has no finite value to make a PSF from: check the recording")
-    return frame, None if clipped is None else clipped.squeeze()
+    return frame, clipped
 
 
 def _above_background(frame: np.ndarray) -> np.ndarray:
@@ -83,17 +132,21 @@ def _above_background(frame: np.ndarray) -> np.ndarray:
     if not good.all():
         nearest = ndimage.distance_transform_edt(~good, return_distances=False, return_indices=True)
         frame = frame[tuple(nearest)]
-    # Out-of-focus light reaches the rim of a stack's far planes, so trust the darker rims.
-    levels = [_level(rim(plane)) for plane in frame.reshape(-1, *frame.shape[-2:])]
-    return frame - np.percentile(levels, 25)
+    # The mountant may fade from plane to plane. Out-of-focus light reaches some of a plane's rim, so trust the darker.
+    planes = frame.reshape(-1, *frame.shape[-2:])
+    levels = [np.percentile([_level(part) for part in _sectors(plane)], 30) for plane in planes]
+    return (planes - np.reshape(levels, (-1, 1, 1))).reshape(frame.shape)
+
+
+def _sectors(plane: np.ndarray) -> list[np.ndarray]:
+    """The corners and the middles of the sides."""
+    height, width = (max(1, n // 6) for n in plane.shape)
+    rows, columns = (
+        np.linspace(0, n - side, 3).astype(int) for n, side in zip(plane.shape, (height, width), strict=True)
+    )
+    return [plane[rows[i] :, columns[j] :][:height, :width] for i, j in np.ndindex(3, 3) if (i, j) != (1, 1)]
 
 
 def _level(values: np.ndarray) -> float:
     """A mean that ignores outliers and, unlike a median, resolves a fraction of one count."""
     return float(values.clip(*np.percentile(values, [10, 90])).mean())
-
-
-def _noise(light: np.ndarray) -> float:
-    """The background's standard deviation, from differences between neighbours around the rim."""
-    steps = np.concatenate([rim(np.diff(plane)) for plane in light.reshape(-1, *light.shape[-2:])])
-    return float(np.percentile(abs(steps), 90) / 1.645 / np.sqrt(2))

@@ -36,3 +36,11 @@ def rim(array: np.ndarray, depth: int = 0) -> np.ndarray:
     outside = np.ones(inner.shape, bool)
     outside[(slice(1, -1),) * inner.ndim] = False
     return inner[outside]
+
+
+def fwhm(kernel: np.ndarray) -> float:
+    """The full width at half maximum of a 2-D kernel: that of a disk with the area that is above half."""
+    from scipy import ndimage
+
+    fine = ndimage.zoom(np.pad(kernel, 2), 7, grid_mode=True, mode="grid-constant")
+    return float(2 * np.sqrt(np.count_nonzero(fine > fine.max() / 2) / np.pi) / 7)

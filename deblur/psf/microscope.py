@@ -1,10 +1,11 @@
-"""3-D fluorescence PSFs from the scalar Debye integral, for a sample that matches the immersion medium.
+"""Fluorescence PSFs from the scalar Debye integral, with the aberration of a mismatched sample (Gibson and Lanni 1992).
 
 Wavelengths are in nanometres and other lengths in micrometres. The axes are (z, y, x).
 """
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,22 +14,35 @@ from .validation import number, offsets
 
 
 def widefield(
-    na: float, wavelength: float, index: float, pixel: float, step: float, depth: float | None = None
+    na: float,
+    wavelength: float,
+    index: float,
+    pixel: float,
+    step: float | None = None,
+    depth: float | None = None,
+    sample_index: float | None = None,
+    focal_depth: float = 0.0,
 ) -> np.ndarray:
     """The PSF of a widefield microscope, averaged over each camera pixel.
 
     `na` is the objective's numerical aperture, `wavelength` that of the emitted light, `index` the immersion
     medium's refractive index, `pixel` the pixel size in the sample and `step` the distance between planes.
     `depth` is the PSF's whole extent along z; by default it reaches the fifth dark point on each side.
+    With no `step`, it is the 2-D PSF of the plane in focus.
+
+    `focal_depth` is how far under the cover glass the specimen lies, in a medium of `sample_index`. Planes are taken
+    to run from the specimen towards the lens; for a stack that runs the other way, give a negative `focal_depth`.
     """
-    lens = _Lens.checked(na, wavelength, index)
-    pixel, step = _voxel(pixel, step)
+    lens = _Lens.checked(na, wavelength, index, sample_index, focal_depth)
+    pixel, step, is_flat = _voxel(pixel, step)
     half = 5 * lens.axial if depth is None else number(depth, "depth", 0, 200 * lens.axial) / 2
-    reach = 3 * lens.lateral + half * min(math.tan(lens.aperture), 1.5)
+    half = 0 if is_flat else half
+    reach = (6 if is_flat else 3) * lens.lateral + half * min(math.tan(lens.aperture), 1.5)
     z, y, x = offsets([half // step, reach / pixel, reach / pixel])
     radii = lens.radii(1.5 * reach)
     fine = min(math.ceil(2.5 * pixel / lens.lateral), 15) | 1
-    return _revolve(lens.intensity(z.ravel() * step, radii), radii / pixel, y[0], x[0], fine)
+    kernel = _revolve(lens.intensity(z.ravel() * step, radii), radii / pixel, y[0], x[0], fine)
+    return kernel[0] if is_flat else kernel
 
 
 def confocal(
@@ -36,20 +50,22 @@ def confocal(
     wavelength: float,
     index: float,
     pixel: float,
-    step: float,
+    step: float | None = None,
     pinhole: float = 1.0,
     excitation: float | None = None,
+    sample_index: float | None = None,
+    focal_depth: float = 0.0,
 ) -> np.ndarray:
     """The PSF of a point-scanning confocal microscope: the laser's focus times what the pinhole lets through.
 
-    The first five arguments are those of `widefield`. `pinhole` is a diameter in Airy units, and `excitation`
+    The other arguments are those of `widefield`. `pinhole` is a diameter in Airy units, and `excitation`
     is the laser's wavelength, by default the same as `wavelength`.
     """
-    lens = _Lens.checked(na, wavelength, index)
-    laser = lens if excitation is None else _Lens.checked(na, excitation, index)
-    pixel, step = _voxel(pixel, step)
+    lens = _Lens.checked(na, wavelength, index, sample_index, focal_depth)
+    laser = lens if excitation is None else _Lens.checked(na, excitation, index, sample_index, focal_depth)
+    pixel, step, is_flat = _voxel(pixel, step)
     pinhole = number(pinhole, "pinhole", 0, 10)
-    half, reach = (3 + pinhole) * lens.axial, (4 + 2 * pinhole) * lens.lateral
+    half, reach = 0 if is_flat else (3 + pinhole + 2 * bool(lens.depth)) * lens.axial, (4 + 2 * pinhole) * lens.lateral
     z, y, x = offsets([half // step, reach / pixel, reach / pixel])
     heights, radii = z.ravel() * step, lens.radii(1.5 * reach)
     hole = max(pinhole * lens.lateral, radii[1])
@@ -58,23 +74,31 @@ def confocal(
     cosines = (rings**2 + radii**2 - hole**2) / (2 * rings * radii.clip(1e-12))
     arcs = rings * np.arccos(cosines.clip(-1, 1))
     detected = lens.intensity(heights, rings.ravel()) @ (arcs / arcs.sum(0))
-    return _revolve(laser.intensity(heights, radii) * detected, radii / pixel, y[0], x[0], 1)
+    kernel = _revolve(laser.intensity(heights, radii) * detected, radii / pixel, y[0], x[0], 1)
+    return kernel[0] if is_flat else kernel
 
 
 @dataclass(frozen=True)
 class _Lens:
     aperture: float  # the half-angle of the cone of light
     wavelength: float  # in the medium, in micrometres
+    sample: float  # the sample's refractive index over the medium's
+    depth: float
 
     @classmethod
-    def checked(cls, na: float, wavelength: float, index: float) -> "_Lens":
+    def checked(cls, na: float, wavelength: float, index: float, sample: float | None, depth: float) -> "_Lens":
         na, index = number(na, "numerical aperture", 0.001), number(index, "refractive index", 0.99, 4)
         if na >= index:
             raise DeblurError(
                 f"the PSF's numerical aperture ({na:g}) must be below the refractive index ({index:g}): "
                 "air is 1, water 1.33 and oil 1.515"
             )
-        return cls(math.asin(na / index), number(wavelength, "wavelength in nanometres", 100, 20_000) / 1e3 / index)
+        depth = number(depth, "focal depth in micrometres", -500, 500)
+        if depth and sample is None:
+            raise DeblurError("the PSF's focal_depth needs a sample_index too: water is 1.33, and a cell about 1.38")
+        ratio = 1.0 if sample is None else number(sample, "sample's refractive index", 0.99, 4) / index
+        wavelength = number(wavelength, "wavelength in nanometres", 100, 20_000) / 1e3 / index
+        return cls(math.asin(na / index), wavelength, ratio, 0.0 if ratio == 1 else depth)
 
     @property
     def lateral(self) -> float:
@@ -90,19 +114,38 @@ class _Lens:
         """Radii close enough together to interpolate between."""
         return np.arange(0, reach + self.lateral, self.lateral / 32)
 
+    @cached_property
+    def focus(self) -> float:
+        """The height at which the light is brightest, which a mismatched sample moves."""
+        if not self.depth:
+            return 0.0
+        heights = np.arange(-1, 1, self.axial / 10 / (abs(self.depth) + self.axial)) * (abs(self.depth) + self.axial)
+        return float(heights[self._intensity(heights, np.zeros(1)).argmax()])
+
     def intensity(self, heights: np.ndarray, radii: np.ndarray) -> np.ndarray:
-        """`|∫ √cos θ J₀(k r sin θ) exp(i k z cos θ) sin θ dθ|²`, with a row for each height."""
+        """With a row for each height above the brightest point."""
+        return self._intensity(self.focus + heights * (-1 if self.depth < 0 else 1), radii)
+
+    def _intensity(self, heights: np.ndarray, radii: np.ndarray) -> np.ndarray:
+        """`|∫ √cos θ J₀(k r sin θ) exp(i k (z cos θ + d (√(m² - sin² θ) - cos θ))) sin θ dθ|²`, at depth d.
+
+        Past the critical angle the root is imaginary, so those rays fade with depth.
+        """
         from scipy import special
 
-        turns = abs(heights).max() / self.axial + radii.max() / self.lateral
+        turns = (abs(heights).max() + abs(self.depth)) / self.axial + radii.max() / self.lateral
         nodes, weights = special.roots_legendre(32 + int(3 * turns))
         theta, k = (nodes + 1) * self.aperture / 2, 2 * np.pi / self.wavelength
-        waves = weights * np.sqrt(np.cos(theta)) * np.sin(theta) * np.exp(1j * k * np.outer(heights, np.cos(theta)))
-        return abs(waves @ special.j0(k * np.outer(np.sin(theta), radii))) ** 2
+        sin, cos = np.sin(theta), np.cos(theta)
+        paths = np.outer(heights, cos) + abs(self.depth) * (np.emath.sqrt(self.sample**2 - sin**2) - cos)
+        waves = weights * np.sqrt(cos) * sin * np.exp(1j * k * paths)
+        return abs(waves @ special.j0(k * np.outer(sin, radii))) ** 2
 
 
-def _voxel(pixel: float, step: float) -> tuple[float, float]:
-    return number(pixel, "pixel size in micrometres", 0, 30), number(step, "step in micrometres", 0, 100)
+def _voxel(pixel: float, step: float | None) -> tuple[float, float, bool]:
+    """The two sizes, and whether there is only one plane."""
+    step_size = 1.0 if step is None else number(step, "step in micrometres", 0, 100)
+    return number(pixel, "pixel size in micrometres", 0, 30), step_size, step is None
 
 
 def _revolve(planes: np.ndarray, radii: np.ndarray, y: np.ndarray, x: np.ndarray, fine: int) -> np.ndarray:

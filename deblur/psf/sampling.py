@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeblurError
+from .optics import Optics
 from .validation import MAX_SAMPLES
 
 _SAME = 0.02  # the relative difference up to which two pixel sizes count as one
@@ -16,17 +17,19 @@ _MOST = 50  # times finer or coarser. Past that, one of the two files is not cal
 
 @dataclass(frozen=True)
 class Grid:
-    """What a file says of the size of its pixels."""
+    """What a file says of the size of its pixels, and of the microscope that filled them."""
 
     spacing: Mapping[str, float] = field(default_factory=dict)  # micrometres, by axis
     arcseconds: float | None = None
     oversampling: float = 1  # pixels across one of the detector's
     in_colour: bool = False
+    optics: tuple[Optics, ...] = ()  # of each channel
 
     @classmethod
     def of(cls, picture: Any) -> "Grid":
         metadata, in_colour = picture.metadata, picture.has_colour_planes or picture.axes == "YXS"
-        return cls(picture.spacing, metadata.get("pixel_scale"), metadata.get("oversampling", 1), in_colour)
+        scale, oversampling = metadata.get("pixel_scale"), metadata.get("oversampling", 1)
+        return cls(picture.spacing, scale, oversampling, in_colour, Optics.of(picture))
 
     def against(self, image: "Grid", axis: str) -> tuple[float, str]:
         """How many of the image's pixels one of these spans along an axis, and that in words."""

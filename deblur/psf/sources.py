@@ -45,11 +45,10 @@ def load_each(source: Source | Loaded | Sequence[Source | Loaded], image: Grid |
     if isinstance(source, Loaded):
         return [source]
     if isinstance(source, list | tuple) and source and all(map(_stands_alone, source)):
-        return [load(each, replace(image, in_colour=False)) for each in source]
+        grids = (replace(image, in_colour=False, optics=image.optics[k : k + 1]) for k in range(len(source)))
+        return list(map(load, source, grids))
     if isinstance(source, str) and not _exists(source) and (spec.is_spec(source) or not source.strip()):
-        kernel, spacing = spec.build(source)
-        _, mismatch = matched(kernel, Grid(dict(zip("ZYX", spacing or (), strict=False))), Grid(image.spacing), False)
-        return [Loaded(trim(kernel), mismatch, spacing, source.strip())]
+        return [_from_spec(built, image) for built in spec.build(source, image.optics)]
     if isinstance(source, Field):
         return [Loaded(field.mapped(_normalised, source), (), None, "field")]
     if not isinstance(source, str | os.PathLike):
@@ -77,6 +76,12 @@ def _exists(path: str | Path) -> bool:
     from ..io import is_image
 
     return os.path.isfile(path) or is_image(path)  # noqa: PTH113 - a spec may be no valid name
+
+
+def _from_spec(built: spec.Built, image: Grid) -> Loaded:
+    own = Grid(dict(zip("XYZ", (built.spacing or ())[::-1], strict=False)))
+    _, mismatch = matched(built.kernel, own, Grid(image.spacing), False)
+    return Loaded(trim(built.kernel), mismatch, built.spacing, built.label)
 
 
 def _from_file(channel: np.ndarray, recording: files.Recording, image: Grid, label: str) -> Loaded:

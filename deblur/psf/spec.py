@@ -2,14 +2,15 @@
 
 import inspect
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import DeblurError, unknown
 from .microscope import confocal, widefield
 from .models import airy, box, disk, gaussian, moffat, motion, shake
+from .optics import Optics
 
 _MODELS: dict[str, tuple[Callable[..., np.ndarray], str, str]] = {
     "gaussian": (gaussian, "SIGMA", "or SY,SX[,angle=A] for an ellipse, or SZ,SY,SX"),
@@ -19,8 +20,8 @@ _MODELS: dict[str, tuple[Callable[..., np.ndarray], str, str]] = {
     "airy": (airy, "RADIUS", "of the first dark ring"),
     "moffat": (moffat, "FWHM[,BETA]", "a star through the atmosphere"),
     "shake": (shake, "SIZE[,SEED]", "random camera shake"),
-    "widefield": (widefield, "NA,WAVELENGTH,INDEX,PIXEL,STEP[,DEPTH]", "3-D; nm, then µm"),
-    "confocal": (confocal, "NA,WAVELENGTH,INDEX,PIXEL,STEP[,PINHOLE,EXCITATION]", "3-D"),
+    "widefield": (widefield, "NA,WAVELENGTH,INDEX,PIXEL,STEP[,DEPTH]", "nm, then µm; or from the image's file"),
+    "confocal": (confocal, "NA,WAVELENGTH,INDEX,PIXEL,STEP[,PINHOLE,EXCITATION]", "likewise"),
 }
 _SPELLINGS = {"disc": "disk", "gauss": "gaussian"}
 _PER_AXIS = {"gaussian", "box"}
@@ -34,8 +35,14 @@ def is_spec(text: str) -> bool:
     return _match(text) is not None
 
 
-def build(text: str) -> tuple[np.ndarray, tuple[float, ...] | None]:
-    """The kernel that a spec names, and its voxel size if it has one."""
+class Built(NamedTuple):
+    kernel: np.ndarray
+    spacing: tuple[float, ...] | None  # its voxel size, if it has one
+    label: str  # the spec, with whatever a file added to it
+
+
+def build(text: str, channels: Sequence[Optics] = ()) -> list[Built]:
+    """The kernel that a spec names, or one for each channel if they differ in the optics that it leaves out."""
     match = _match(text)
     if match is None:
         raise DeblurError(f"{text!r} is not a PSF spec: write it like 'gaussian:2'")
@@ -48,13 +55,21 @@ def build(text: str) -> tuple[np.ndarray, tuple[float, ...] | None]:
         values, named = _arguments(match[2] or match[3] or match[4] or "")
         if name in _PER_AXIS and len(values) > 1:
             values = [tuple(values)]
-        arguments = signature.bind(*values, **named).arguments
+        is_optical = "na" in signature.parameters
+        arguments = (signature.bind_partial if is_optical else signature.bind)(*values, **named).arguments
     except (TypeError, ValueError) as cause:
         raise DeblurError(f"cannot read the PSF spec {text!r} ({cause}): write {name}:{usage}") from None
-    kernel = model(**arguments)
-    if "pixel" not in arguments:
-        return kernel, None
-    return kernel, (arguments["step"], arguments["pixel"], arguments["pixel"])
+    if not is_optical:
+        return [Built(model(**arguments), None, text.strip())]
+    each, built = [optics.completed(name, arguments) for optics in channels or [Optics()]], []
+    for numbers in each[:1] if all(other == each[0] for other in each) else each:
+        kernel, listed = (
+            model(**numbers),
+            (f"{key}={numbers[key]:.4g}" for key in signature.parameters if key in numbers),
+        )
+        spacing = (numbers.get("step", 0), numbers["pixel"], numbers["pixel"])[-kernel.ndim :]
+        built.append(Built(kernel, spacing, text.strip() if numbers == arguments else f"{name}:{','.join(listed)}"))
+    return built
 
 
 def _match(text: str) -> re.Match[str] | None:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
 from ...errors import DeblurError
-from ...psf.field import Kernel, middle
+from ...psf.field import middle
 from ...psf.geometry import spread
 from . import confidence, softness, subject, trails, varying
 from .edges import WIDEST
@@ -31,7 +32,7 @@ _HABIT = 0, 0.03, 0.1  # by how much each tone curve must explain the spectrum b
 class EstimatedPSF:
     """A PSF found from the blurred image alone."""
 
-    psf: Kernel  # sums to 1, with its centre of mass at `n // 2`; a `Field` of such if the blur varies
+    psf: Any  # sums to 1, and is centred at `n // 2`; a `Field` if the blur varies, or a list for several channels
     spec: str | None  # such as "disk:4.2", if a model explains the blur
     reason: str
     warnings: tuple[str, ...]
@@ -41,11 +42,13 @@ class EstimatedPSF:
     only: np.ndarray | None = field(default=None, repr=False)  # the mask of a moving subject, which alone has this PSF
     _tone: int = field(default=0, repr=False)
     _sharp: float = field(default=0.0, repr=False)  # the chance of that, if no PSF is trusted
+    _labels: tuple[str, ...] = field(default=(), repr=False)  # for each channel's PSF
+    _of_stars: bool = field(default=False, repr=False)
 
     @property
     def blurred(self) -> bool:
         """False if the picture is sharp or no PSF was found; the PSF is then one pixel."""
-        return self.psf.size > 1
+        return isinstance(self.psf, list) or self.psf.size > 1
 
     @property
     def doubtful(self) -> bool:

@@ -1,0 +1,125 @@
+"""Stars and diffuse light as two layers, since no one strength serves both.
+
+The stars are kept positive, and grow from seeds by multiplicative steps like Richardson and Lucy's. They are fitted
+under a slightly narrowed PSF, so that a small blob can stand for a star that lies between pixels (Magain, Courbin and
+Sohy 1998). The diffuse layer is fitted to what they leave, which is doubted in step with their light. So an error in
+the PSF cannot dig a ring round a star that is a thousand times as bright as the sky.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from ..errors import DeblurError, amount
+from ..likelihoods import Likelihood
+from ..priors.diffuse import Diffuse
+from ..problem import Point, Problem
+from ..psf.geometry import fwhm
+from .seeds import DOUBT, FWHM, Seeds, softened
+from .splitting import Splitting
+
+NARROWEST = 1.5  # the FWHM of a restored star, in pixels. A narrower one would change shape with its place.
+_SLACK = 0.16  # half the variance by which the PSF is narrowed. A star between two pixels needs 0.125.
+_STEPS = 25, 15  # for the stars, in each round
+_FIRST = 0.15  # the weight of the first round, over the noise
+
+
+def two_layers(problem: Problem, weights: Iterable[float], star_fwhm: float | None = None) -> Iterator[Point]:
+    """The weight is that of the diffuse layer's smoothness. Stars end `star_fwhm` pixels wide, by default half."""
+    blur = problem.blur
+    if len(blur.shape) != 2 or blur.boundary == "full" or blur.psf.min() < -0.05 * blur.psf.max():
+        raise DeblurError("method 'stars' takes a 2-D PSF without negative parts, and no full borders: use 'tv'")
+    width = fwhm(blur.psf)
+    wanted = max(NARROWEST, width / 2) if star_fwhm is None else amount(star_fwhm, "star_fwhm")
+    if not NARROWEST <= wanted <= max(2 * width, 4):
+        raise DeblurError(f"star_fwhm is {wanted:g}: give {NARROWEST} to {max(2 * width, 4):.1f} pixels")
+    variance, layers = (wanted / FWHM) ** 2, _Layers(problem, width)
+    stars = _widened(layers.stars, variance - 2 * _SLACK)
+    for weight in weights:
+        diffuse, predicted = layers.diffuse(weight)
+        yield Point(weight, stars + _widened(diffuse, (NARROWEST / FWHM) ** 2), predicted)
+
+
+def weights(problem: Problem) -> np.ndarray:
+    return _deviation(problem) * 3 / 1.8 ** np.arange(11)
+
+
+class _Layers:
+    """Two rounds of fitting each layer to what the other leaves. The last fit of the diffuse one is left to do."""
+
+    def __init__(self, problem: Problem, width: float) -> None:
+        self.problem, self.width, self.sigma = problem, width, _deviation(problem)
+        seeds = Seeds(problem, width)
+        self.stars = seeds.found(problem.observed, 0)
+        self._grow(seeds.ground(self._glow(self.stars)), _STEPS[0])
+        rest = self._rest()
+        calm = softened(rest.observed / rest.spread, width) / softened(1 / rest.spread, width)
+        self.solver = Splitting(replace(problem, likelihood=replace(rest, observed=calm)), Diffuse)
+        self.solver.steps = 40
+        self.solver.refit(rest)
+        self.solver.run(_FIRST * self.sigma)
+        self.stars += 0.5 * seeds.found(problem.observed - self.glow, self.glow)  # those that the others outshone
+        self._grow(self.solver.system.blurred[self.solver.system.frame], _STEPS[1])
+        self.rest = self._rest()
+        self.solver.refit(self.rest)
+        least = softened(self.rest.observed - 2 * DOUBT * self.glow, width / 2)
+        least = ndimage.minimum_filter(least, int(2 * width) | 1, axes=(1, 2))
+        self.floor = problem.blur.over_image(softened(least, width))
+
+    def diffuse(self, weight: float) -> tuple[np.ndarray, np.ndarray]:
+        """The layer, and the prediction of both. That takes in the part of the residual that is the stars' doubt."""
+        system, rest = self.solver.system, self.rest
+        self.solver.run(weight)
+        residual = rest.observed - system.blurred[system.frame]
+        predicted = self.problem.observed - residual * (self._variance / rest.spread)
+        return self._lifted(system.x[system.image]), predicted
+
+    def _glow(self, stars: np.ndarray) -> np.ndarray:
+        return self.problem.operator.forward(_widened(stars, -2 * _SLACK))
+
+    def _grow(self, ground: np.ndarray, steps: int) -> None:
+        """Fit the stars on a known ground, with momentum."""
+        problem, places = self.problem, np.flatnonzero(self.stars)
+        last = self.stars.flat[places]
+        for k in range(steps):
+            glow = self._glow(self.stars)
+            pull = problem.likelihood.pull(ground + glow) / (abs(glow) + self.sigma)
+            factor = 1 + _widened(problem.operator.adjoint(pull), -2 * _SLACK).flat[places]
+            new = np.maximum(self.stars.flat[places] * factor.clip(0.2, 3), 1e-12 * self.sigma)
+            self.stars.flat[places], last = new * (new / last).clip(0.2, 3) ** (max(k - 1, 0) / (k + 4)), new
+        self.stars.flat[places] = last
+        self.glow = self._glow(self.stars)
+
+    @property
+    def _variance(self) -> np.ndarray | float:
+        spread = self.problem.likelihood.spread
+        return 1.0 if spread is None else spread**2
+
+    def _rest(self) -> Likelihood:
+        """What the stars leave. The solver weighs by 1 / spread, so that holds the variance."""
+        given = self.problem.likelihood
+        missing = None if given.known is None else given.known == 0
+        rest = Likelihood(given.observed - self.glow, given.noise, self.sigma, missing)
+        vars(rest)["spread"] = self._variance + (DOUBT * self.glow / self.sigma) ** 2
+        return rest
+
+    def _lifted(self, diffuse: np.ndarray) -> np.ndarray:
+        """With no pit darker than the data around it, as round a star too faint to be found. Its peak pays for that."""
+        above, below = (diffuse - self.floor).clip(0), (self.floor - diffuse).clip(0)
+        reach = 1.5 * self.width
+        tax = softened(softened(below, reach) / (softened(above, reach) + 1e-3 * self.sigma), reach)
+        return self.floor + above * (1 - tax).clip(0)
+
+
+def _deviation(problem: Problem) -> float:
+    return max(problem.traits.sigma, 1e-5 * problem.traits.scale)
+
+
+def _widened(planes: np.ndarray, variance: float) -> np.ndarray:
+    """Blurred by exactly this variance along each axis, or if it is negative, sharpened."""
+    if variance > 0.45:
+        return ndimage.gaussian_filter(planes, variance**0.5, axes=(1, 2))
+    taps = np.array([variance / 2, 1 - variance, variance / 2])
+    return ndimage.correlate1d(ndimage.correlate1d(planes, taps, 1), taps, 2)
