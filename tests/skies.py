@@ -1,4 +1,4 @@
-"""Simulated deep-sky frames. Stars are drawn from a formula at their true places, and not by the package's operators."""
+"""Simulated deep-sky frames. Stars are drawn from a formula, and not by the package's operators."""
 
 from typing import NamedTuple
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import fft, ndimage, optimize
 
 from .. import psf
+from ..psf.microscope import useful_extent
 
 _LENS, _PIXEL, _STEP = (1.3, 520, 1.515), 0.08, 0.1  # Other lenses give much the same shape at another scale.
 _RINGS = 40
@@ -35,7 +36,9 @@ def fit(block: np.ndarray) -> Fitted:
     if (rival := spectrum.fit(_widefield))[0] < misfit:
         misfit, pixel, step = rival[0], _PIXEL / rival[1], 2 * _STEP / rival[2]
         optics = ",".join(f"{value:.3g}" for value in (*_LENS, pixel / _OWN**0.5, step / _OWN**0.5))
-        spec = f"widefield:{optics}" if block.ndim == 3 else f"airy:{0.61 * _LENS[1] / 1e3 / _LENS[0] / pixel:.2f}"
+        extent = ",".join(f"{name}={size}" for name, size in useful_extent(*_LENS).items())
+        radius = 0.61 * _LENS[1] / 1e3 / _LENS[0] / pixel
+        spec = f"widefield:{optics},{extent}" if block.ndim == 3 else f"airy:{radius:.2f}"
     return Fitted(spec, float(np.log(unblurred / misfit)))
 
 
@@ -83,7 +86,7 @@ class _Spectrum:
         starts = ([0, np.percentile(self.observed, 10), 2, 0.7, -4, size, size] for size in (0, 0.8))
         fits = (optimize.least_squares(residuals, start, bounds=bounds, max_nfev=40, ftol=1e-4) for start in starts)
         best = min(fits, key=lambda found: found.cost)
-        return float(best.cost), *np.exp(best.x[-2:]).tolist()
+        return float(best.cost), float(np.exp(best.x[-2])), float(np.exp(best.x[-1]))
 
 
 def _gaussian(planes: np.ndarray, radii: np.ndarray, across: float, along: float) -> np.ndarray:

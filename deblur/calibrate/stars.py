@@ -1,6 +1,6 @@
 """The PSF of a frame from its own stars."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
@@ -20,7 +20,8 @@ _NODES = 5
 _FIELD, _SHARE, _ALIKE = 8, 0.5, 0.2
 
 
-class Stars(NamedTuple):
+@dataclass(frozen=True)
+class Stars:
     psf: Kernel | None
     count: int  # that the PSF rests on
     is_field: bool = False  # whether the frame shows little else that is sharp
@@ -53,7 +54,7 @@ def measure(image: np.ndarray, clipped: np.ndarray, lines: list[np.ndarray] | No
         centres = np.array([peak.centre for peak in peaks]).T
         places = [line[np.rint(each).astype(int)] for line, each in zip(lines, centres, strict=True)]
         for higher in 1, 2, 3:
-            basis = _basis(*places, higher)
+            basis = _basis(places[0], places[1], higher)
             if len(peaks) >= _PER_TERM * basis.shape[1]:
                 fit = stamps.combine(cuts, peaks, basis)
                 if fit.error < _BETTER * best.error and best.error > 0.02:

@@ -52,9 +52,7 @@ def psf(
     if [bool(spec) and not (blurred and is_auto(spec)), bool(bead), bool(blurred)].count(True) != 1:
         raise DeblurError("give one of a spec such as gaussian:2, --from-bead FILE and --estimate FILE")
     if (trail and not blurred) or (region and not (bead or blurred)):
-        raise DeblurError(
-            "--region needs --estimate or --from-bead, and --trail needs --estimate: add it, or drop this"
-        )
+        raise DeblurError("--region needs --estimate or --from-bead, and --trail --estimate: add that")
     with Outputs(overwrite, spec, bead, blurred) as outputs:
         write = writer(outputs, output)
         if blurred:

@@ -90,7 +90,7 @@ def _psf(axes: Axes, psf: Kernel) -> None:
 
 
 def _pictures(axes: dict[Any, Axes], views: list["_View"], depth: str) -> None:
-    """Before and after, whole and enlarged where they differ most, on one scale; with a `depth` axis, from the side too."""
+    """Before and after on one scale: whole, enlarged where they differ most and, with `depth`, from the side."""
     overviews = [view.overview() for view in views]
     tones = _tones(views[0].light.picture, np.concatenate([each.ravel() for each in overviews]))
     stride = views[1].stride

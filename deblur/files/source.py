@@ -43,7 +43,7 @@ class Source:
         truth: Any = None,
         settings: Settings | None = None,
     ) -> "Source":
-        """`mask` and `truth` are arrays or files. `auto` takes a microscope's own account, unless told where to look."""
+        """`mask` and `truth` are arrays or files. `auto` takes the file's optics, unless told where to look."""
         light, grid = Light.of(picture, gamma), Grid.of(picture)
         loaded = psfs.given(psf, grid)
         is_steered = settings is not None and (settings.region is not None or settings.trail is not None)

@@ -55,7 +55,7 @@ class _Layers:
         self.stars = seeds.found(problem.observed, 0)
         self._grow(seeds.ground(self._glow(self.stars)), _STEPS[0])
         rest = self._rest()
-        calm = softened(rest.observed / rest.spread, width) / softened(1 / rest.spread, width)
+        calm = softened(rest.observed / self._doubted, width) / softened(1 / self._doubted, width)
         self.solver = Splitting(replace(problem, likelihood=replace(rest, observed=calm)), Diffuse)
         self.solver.steps = 40
         self.solver.refit(rest)
@@ -73,7 +73,7 @@ class _Layers:
         system, rest = self.solver.system, self.rest
         self.solver.run(weight)
         residual = rest.observed - system.blurred[system.frame]
-        predicted = self.problem.observed - residual * (self._variance / rest.spread)
+        predicted = self.problem.observed - residual * (self._variance / self._doubted)
         return self._lifted(system.x[system.image]), predicted
 
     def _glow(self, stars: np.ndarray) -> np.ndarray:
@@ -97,12 +97,17 @@ class _Layers:
         spread = self.problem.likelihood.spread
         return 1.0 if spread is None else spread**2
 
+    @property
+    def _doubted(self) -> np.ndarray:
+        """The variance over the typical one, with the doubt in the stars' light."""
+        return self._variance + (DOUBT * self.glow / self.sigma) ** 2
+
     def _rest(self) -> Likelihood:
         """What the stars leave. The solver weighs by 1 / spread, so that holds the variance."""
         given = self.problem.likelihood
         missing = None if given.known is None else given.known == 0
         rest = Likelihood(given.observed - self.glow, given.noise, self.sigma, missing)
-        vars(rest)["spread"] = self._variance + (DOUBT * self.glow / self.sigma) ** 2
+        vars(rest)["spread"] = self._doubted
         return rest
 
     def _lifted(self, diffuse: np.ndarray) -> np.ndarray:

@@ -7,16 +7,17 @@ from scipy.ndimage import gaussian_filter
 
 from ..operators import Convolution
 from ..psf.geometry import spread
+from .scene import Scene
 from .survey import Survey
 
 _STARS = "stars", "Stars and diffuse light are restored as two layers, which keeps their flux and leaves no rings."
 
 
-def suited(surveys: list[Survey], kind: str, has_stars: bool) -> tuple[str, str]:
-    """The method for most of the channels of a scene of this `kind`, and a sentence that says why."""
+def suited(surveys: list[Survey], scene: Scene, has_stars: bool) -> tuple[str, str]:
+    """The method for most of the channels of a scene, and a sentence that says why."""
     if has_stars and surveys[0].model.blur.boundary != "full":
         return _STARS
-    return Counter(_suited(survey, kind) for survey in surveys).most_common(1)[0][0]
+    return Counter(_suited(survey, scene) for survey in surveys).most_common(1)[0][0]
 
 
 def is_picture(survey: Survey) -> bool:
@@ -25,15 +26,16 @@ def is_picture(survey: Survey) -> bool:
     return len(blur.shape) == 2 and blur.boundary == "unknown" and not survey.sparse
 
 
-def _suited(survey: Survey, kind: str) -> tuple[str, str]:
+def _suited(survey: Survey, scene: Scene) -> tuple[str, str]:
     blur, traits = survey.model.blur, survey.model.traits
     psf = blur.psf
     if psf.min() >= -0.01 * psf.max():
-        is_sky = kind == "sky" and psf.ndim == 2 and blur.boundary != "full"
-        if (survey.sparse or is_sky) and _pointedness(survey.model.inspect(survey.planes)[0], psf) > 0.6:
-            if is_sky:
+        if (survey.sparse or scene.kind) and _pointedness(survey.model.inspect(survey.planes)[0], psf) > 0.6:
+            if scene.kind == "sky" and psf.ndim == 2 and blur.boundary != "full":
                 return _STARS
             return "rl-fast", "Richardson-Lucy suits points of light on a dark ground, and keeps their flux."
+        if scene.kind and scene.layout.frames > 1:
+            return "rl-fast", "Richardson-Lucy treats bright and dim frames alike, so they stay in proportion."
         if psf.ndim == 3 and spread(abs(psf)) > 5 and traits.floor > -5 * traits.sigma:
             return "rl-fast", "Richardson-Lucy suits a stack that is full of out-of-focus light."
     if psf.ndim > 3:
@@ -44,7 +46,7 @@ def _suited(survey: Survey, kind: str) -> tuple[str, str]:
         return "tv", "Total variation suits this data, and assumes nothing of photographs."
     if traits.sigma > 0.2 * traits.scale or traits.scale < 2e-4 * abs(traits.floor) or not traits.sigma:
         return "tv", "Total variation suits an image with little signal or no noise, and invents no detail."
-    if kind:
+    if scene.kind:
         return "tv", "Total variation suits a measurement, which no prior from photographs should touch."
     return "learned", "The learned prior suits pictures like this."
 

@@ -1,7 +1,6 @@
 """PSFs that a telescope's or a microscope's image gives away more surely than a photograph does."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -37,7 +36,7 @@ def from_stars(scene: Scene, box: Box, settings: Settings, asked: bool, tone: To
         white = settings.saturation
         if white is None and np.isfinite(planes).any():
             white = saturation_level(planes, scene.ceiling)
-        clipped = (planes >= (white or np.inf)).any(0)
+        clipped = np.max(planes >= (white or np.inf), 0)
         planes = tone(planes) if tone else planes
         peak = float(np.max(abs(planes), where=np.isfinite(planes), initial=0)) or 1.0
         grey = np.mean(planes / peak, 0).astype("f4")
@@ -74,7 +73,7 @@ def fitted(scene: Scene, box: Box) -> EstimatedPSF:
             f"{_LEAST_DEPTH} planes): give a PSF, such as widefield:NA,WAVELENGTH,INDEX,PIXEL,STEP or a file"
         )
     for channel in range(layout.channels):
-        block = _busiest(lambda part, at=channel: scene.read(layout.region(at, 0, part)).mean(0, dtype=float), box)
+        block = _busiest(scene, channel, box)
         block = filled(block, ~np.isfinite(block))
         usual = median_filter(block, 3, axes=(-2, -1))  # Hot pixels would pass for sharp detail.
         hot = block - usual > 5 * np.percentile(abs(block - usual), 99.9)
@@ -90,7 +89,7 @@ def fitted(scene: Scene, box: Box) -> EstimatedPSF:
     return EstimatedPSF(_one(kernels), specs[0] if len(specs) == 1 else None, reason, (), _labels=tuple(specs))
 
 
-def _one(kernels: list) -> np.ndarray:
+def _one(kernels: list) -> object:
     return kernels[0] if len(kernels) == 1 else kernels
 
 
@@ -100,7 +99,7 @@ def _spans(part: slice) -> list[slice]:
     return [slice(at, at + _PATCH) for at in np.linspace(part.start, part.stop - _PATCH, _PATCHES).astype(int)]
 
 
-def _busiest(read: Callable[[Box], np.ndarray], box: Box) -> np.ndarray:
+def _busiest(scene: Scene, channel: int, box: Box) -> np.ndarray:
     """Of a few blocks spread over a box, the one whose values vary most."""
     sides = [min(part.stop - part.start, most) for part, most in zip(box, _BLOCK[-len(box) :], strict=True)]
     starts = [
@@ -108,5 +107,6 @@ def _busiest(read: Callable[[Box], np.ndarray], box: Box) -> np.ndarray:
         for part, side in zip(box, sides, strict=True)
     ]
     corners = np.stack(np.meshgrid(*starts), -1).reshape(-1, len(box)).tolist()
-    blocks = (read(tuple(slice(at, at + side) for at, side in zip(corner, sides, strict=True))) for corner in corners)
+    boxes = ([slice(at, at + side) for at, side in zip(corner, sides, strict=True)] for corner in corners)
+    blocks = (scene.read(scene.layout.region(channel, 0, each))[0].astype(float) for each in boxes)
     return max(blocks, key=lambda block: np.ma.masked_invalid(block[..., ::3, ::3]).var() or 0)

@@ -67,7 +67,7 @@ def stated(image: Grid) -> list[models.Loaded]:
     if not image.optics or any(each.lacks({}) for each in image.optics):
         return []
     loaded = models.load_each([each.model or "widefield" for each in image.optics], image)
-    doubt = "The PSF is a widefield microscope's, as the file names no kind that has a model. If need be, give --psf confocal."
+    doubt = "The PSF is a widefield microscope's, as the file names no other that has a model: check that."
     return [
         each if optics.model else replace(each, warnings=(doubt,))
         for each, optics in zip(loaded, image.optics, strict=True)
@@ -147,11 +147,10 @@ def _of_instrument(
     """The PSF of a star field or of fluorescence, or None for a photograph."""
     layout = scene.layout
     is_stack = len(layout.size) > 2 or layout.frames * layout.channels > 1
-    if len(layout.size) == 2 and (model or scene.kind != "microscope"):
-        if found := instruments.from_stars(scene, box, settings, model is not None, tones[0] if tones else None):
-            return found
-    if scene.kind == "sky" and is_stack:
-        return instruments.from_stars(scene, box, settings, True, None)
+    may_have_stars = len(layout.size) == 2 and (model or scene.kind != "microscope")
+    asked = model is not None or (scene.kind == "sky" and is_stack)
+    if may_have_stars and (found := instruments.from_stars(scene, box, settings, asked, tones[0] if tones else None)):
+        return found
     if layout.colours == 1 and not tones and (is_stack or scene.kind == "microscope"):
         return instruments.fitted(scene, box)
     return None

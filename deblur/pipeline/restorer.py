@@ -119,7 +119,7 @@ class Restorer:
         if not settings.passive and (estimate is None or estimate.blurred):
             wary = settings.automatic and estimate is None and layout.channels == 1 and is_picture(self.surveys[0])
             if settings.automatic:
-                name, why = suited(self.surveys, scene.kind, getattr(estimate or psf, "_of_stars", False))
+                name, why = suited(self.surveys, scene, getattr(estimate or psf, "_of_stars", False))
                 solvers = settings.solvers(name, layout.channels, has_truth)
                 self.reasons.append(why)
                 wary &= not solvers[0].method.layered and scene.kind != "microscope"

@@ -108,6 +108,7 @@ def _signs_of_a_wrong_psf(tuning: Tuning, left: float) -> list[str]:
         near = maximum_filter(_centre(problem.likelihood.saturated), (1, *(2 * k for k in problem.blur.psf.shape)))
         restored = np.where(near, data, restored)
     both, negative = overshoot(data, restored)
+    both *= data.ndim < 4  # A stack's haze lifts its darkest values, so the result goes below them by right.
     signs = {
         "the residual looks like an image, not like noise": structured,
         "the result rings far past the data's range": both > 0.16 or (negative > 0.06 and not tuning.survey.sparse),

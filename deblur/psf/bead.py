@@ -110,7 +110,8 @@ def _frame(
     clipped = None if clipped is None else clipped.squeeze()
     if region is not None and frame.ndim > 1:
         if (
-            np.shape(region) != (2,)
+            not isinstance(region, tuple | list)
+            or len(region) != 2
             or not all(isinstance(part, slice) for part in region)
             or not frame[..., *region].size
         ):

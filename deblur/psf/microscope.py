@@ -22,13 +22,15 @@ def widefield(
     depth: float | None = None,
     sample_index: float | None = None,
     focal_depth: float = 0.0,
+    width: float | None = None,
 ) -> np.ndarray:
     """The PSF of a widefield microscope, averaged over each camera pixel.
 
     `na` is the objective's numerical aperture, `wavelength` that of the emitted light, `index` the immersion
     medium's refractive index, `pixel` the pixel size in the sample and `step` the distance between planes.
     `depth` is the PSF's whole extent along z; by default it reaches the fifth dark point on each side.
-    With no `step`, it is the 2-D PSF of the plane in focus.
+    `width` is its whole extent across; by default it holds the cone of light. With no `step`, it is the 2-D PSF
+    of the plane in focus.
 
     `focal_depth` is how far under the cover glass the specimen lies, in a medium of `sample_index`. Planes are taken
     to run from the specimen towards the lens; for a stack that runs the other way, give a negative `focal_depth`.
@@ -38,11 +40,21 @@ def widefield(
     half = 5 * lens.axial if depth is None else number(depth, "depth", 0, 200 * lens.axial) / 2
     half = 0 if is_flat else half
     reach = (6 if is_flat else 3) * lens.lateral + half * min(math.tan(lens.aperture), 1.5)
+    reach = reach if width is None else number(width, "width", 0, 2000 * lens.lateral) / 2
     z, y, x = offsets([half // step, reach / pixel, reach / pixel])
     radii = lens.radii(1.5 * reach)
     fine = min(math.ceil(2.5 * pixel / lens.lateral), 15) | 1
     kernel = _revolve(lens.intensity(z.ravel() * step, radii), radii / pixel, y[0], x[0], fine)
     return kernel[0] if is_flat else kernel
+
+
+def useful_extent(na: float, wavelength: float, index: float) -> dict[str, float]:
+    """The `depth` and `width` of a widefield PSF that is cut to where its light is strong.
+
+    A larger one costs several times the time, and lowers the error by a twentieth.
+    """
+    lens = _Lens.checked(na, wavelength, index, None, 0)
+    return {"depth": float(f"{8 * lens.axial:.2g}"), "width": float(f"{14 * lens.lateral:.2g}")}
 
 
 def confocal(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..errors import DeblurError
+from .microscope import useful_extent
 
 _INDICES = {"Oil": 1.515, "Water": 1.333, "Glycerol": 1.47, "Air": 1.0}
 # What each is, and the range outside which a file cannot be right.
@@ -68,6 +69,8 @@ class Optics(NamedTuple):
             raise DeblurError(
                 f"the file's {_FACTS[name][0]} is {taken[name]:g}, which {why}: override it with --psf {model}:{flags}"
             )
+        if model == "widefield" and self.has_depth and taken:
+            return useful_extent(numbers["na"], numbers["wavelength"], numbers["index"]) | numbers
         return numbers
 
 

@@ -46,7 +46,9 @@ def find(light: np.ndarray, clipped: np.ndarray | None = None) -> Points:
 
     def is_alone(peak: Peak) -> bool:
         rivals = tops[heights > _NEIGHBOUR * peak.height] - peak.centre
-        return np.count_nonzero(np.linalg.norm(rivals[:, -2:] / peak.sides[-2:], axis=1) < 2) <= 1 or len(peaks) == 1
+        return (
+            int(np.count_nonzero(np.linalg.norm(rivals[:, -2:] / peak.sides[-2:], axis=1) < 2)) <= 1 or len(peaks) == 1
+        )
 
     usable, usual = list(filter(is_alone, peaks)), np.median([peak.height for peak in peaks])
     return Points(usable, len(peaks) - len(usable), tops[heights > _NEIGHBOUR * usual], share)
