@@ -40,8 +40,8 @@ def psf(
 ) -> None:
     """Write a PSF to a file: from a SPEC, a bead or star, or a blurred picture.
 
-    With --estimate, SPEC may be stars, auto:gaussian, auto:disk or auto:motion. TIFF, FITS and .npy files keep the exact
-    values; PNG has 16 bits and is easy to look at. A blur that differs across the frame needs .npz.
+    With --estimate, SPEC may be stars, auto:gaussian, auto:disk or auto:motion. TIFF, FITS and .npy files keep the
+    exact values; PNG has 16 bits and is easy to look at. A blur that differs across the frame needs .npz.
     """
     from ..files.kernel import from_bead, from_picture, writer
     from ..io import Outputs

@@ -117,3 +117,20 @@ def test_a_closed_pinhole_squares_the_widefield_psf():
 def test_bad_arguments_are_named(make, cause):
     with pytest.raises(DeblurError, match=cause):
         make()
+
+
+def test_a_sample_that_matches_the_medium_adds_no_aberration():
+    lens = 1.3, 520, 1.515, 0.1, 0.3
+    np.testing.assert_allclose(psf.widefield(*lens, sample_index=1.515, focal_depth=30), psf.widefield(*lens))
+
+
+def test_the_axial_profile_in_a_watery_sample_is_gibson_and_lannis():
+    """On the axis their integral over the pupil has no Bessel function, so a plain sum gives it."""
+    kernel = psf.widefield(1.2, 520, 1.515, 0.02, 0.1, depth=4, sample_index=1.33, focal_depth=12, width=0.1)
+    pupil, heights = np.linspace(0, 1.2, 2000), np.arange(-600, 600) * 0.01
+    oil, water = np.sqrt(1.515**2 - pupil**2), np.sqrt(1.33**2 - pupil**2)
+    paths = heights[:, None] * oil + 12 * (water - oil)
+    axis = abs(np.exp(2j * np.pi / 0.52 * paths) @ (pupil / np.sqrt(oil))) ** 2
+    expected, line = axis[axis.argmax() + np.arange(-20, 21) * 10], kernel[:, kernel.shape[1] // 2, kernel.shape[2] // 2]
+    np.testing.assert_allclose(line / line.max(), expected[20 - len(line) // 2 :][: len(line)] / axis.max(), atol=0.06)
+    assert abs(line - line[::-1]).max() > 0.15 * line.max()

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 import tifffile
+from helpers import likeness
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image, PngImagePlugin
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from deblur import DeblurError, psf
 
@@ -149,3 +150,26 @@ def test_from_bead_refusals(tmp_path):
     ):
         with pytest.raises(DeblurError, match=cause):
             psf.from_bead(source)
+
+
+def beads(kernel, places, fading=0.0):
+    """Dim beads on the middle plane of a stack whose background may fall with depth."""
+    points = np.zeros((21, 110, 110))
+    points[10, *np.transpose(places)] = 2e4
+    ground = 30 + np.linspace(fading, 0, 21)[:, None, None]
+    return np.random.default_rng(0).poisson(signal.fftconvolve(points, kernel, "same").clip(0) + ground)
+
+
+def test_many_beads_beat_one_and_a_clump_or_a_fading_ground_does_no_harm():
+    kernel, places = psf.gaussian((2, 1.5, 1.5)), np.mgrid[19:92:24, 19:92:24].reshape(2, -1).T
+    field = beads(kernel, [*places, (43, 47), (46, 44)], fading=40)
+    many, one = psf.from_bead(field), psf.from_bead(field, region=np.s_[:32, :32])
+    assert 1 - likeness(many, kernel) < min(0.002, 1 - likeness(one, kernel))
+    assert max(many.shape) < 25
+
+
+def test_a_region_picks_the_beads():
+    narrow, wide = psf.gaussian((1.5, 1.2, 1.2)), psf.gaussian((2, 2, 2))
+    field = beads(narrow, [(25, 25), (80, 25)]) + beads(wide, [(25, 85), (80, 85)])
+    assert likeness(psf.from_bead(field, region=np.s_[:, :55]), narrow) > 0.99
+    assert likeness(psf.from_bead(field, region=np.s_[:, 55:]), wide) > 0.99
