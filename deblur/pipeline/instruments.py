@@ -45,7 +45,7 @@ def from_stars(scene: Scene, box: Box, settings: Settings, asked: bool, tone: To
         if asked and each.count < fewest:
             cure = "give --psf moffat:FWHM, or --region X,Y,W,H around one good star"
             raise DeblurError(
-                f"{each.count} stars are whole, alone and not saturated, and a PSF takes {fewest}: {cure}"
+                f"too few stars are whole, alone and not saturated: {each.count}, where a PSF takes {fewest}: {cure}"
             )
         if not asked and not (each.is_field and each.count >= fewest):
             return None

@@ -31,6 +31,8 @@ def from_bead(
 
 def measured(source: Source, series: int | str | None, region: tuple[slice, slice] | None) -> tuple[np.ndarray, int]:
     """The PSF, and the number of beads in it."""
+    from scipy import ndimage
+
     from . import points, stamps
 
     frame, clipped = _frame(source, series, region)
@@ -51,7 +53,31 @@ def measured(source: Source, series: int | str | None, region: tuple[slice, slic
     for cut, centre in zip(cuts, centres, strict=True):
         cut[..., _nearer(found.places[:, -2:] - centre[-2:], reach[-2:], peaks[0].sides[-1])] = np.nan
     fit = stamps.combine(cuts, peaks, np.ones((len(peaks), 1)))
-    return _alone(fit.terms[0], None, reach), int(fit.kept.sum())
+    # The mean is in units of a bead's height, and its noise falls with the beads that each pixel rests on.
+    weight = sum(
+        np.isfinite(cut) * peak.height**2 for cut, peak, kept in zip(cuts, peaks, fit.kept, strict=True) if kept
+    )
+    mean, deviation = fit.terms[0], 1 / np.sqrt(weight + 1e-30)
+    smooth = ndimage.gaussian_filter(mean, 1.0)
+    support = ndimage.binary_dilation(_joined(smooth > deviation * points.faintest(light, light), tuple(reach)))
+    kernel = _denoised(mean, smooth, deviation * points.noise(light)).clip(0) * support
+    return trim(kernel / kernel.sum()), int(fit.kept.sum())
+
+
+def _denoised(light: np.ndarray, smooth: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
+    """Keep fine detail where it stands out of the noise, by Lee's filter. The faint wings come out smooth."""
+    from scipy import ndimage
+
+    detail = light - smooth
+    return smooth + detail * (1 - noise**2 / (ndimage.gaussian_filter(detail**2, 1.0) + 1e-30)).clip(0)
+
+
+def _joined(mask: np.ndarray, place: tuple[int, ...]) -> np.ndarray:
+    """The part of a mask that is in one piece with this place."""
+    from scipy import ndimage
+
+    labels, _ = ndimage.label(mask)
+    return labels == labels[place]
 
 
 def _nearer(others: np.ndarray, reach: np.ndarray, width: float) -> np.ndarray:
@@ -77,21 +103,18 @@ def _alone(light: np.ndarray, clipped: np.ndarray | None, place: np.ndarray | No
     if not smooth[peak] > 2.5 * faint:
         raise DeblurError("no bead or star stands out of the noise to make a PSF from: record a brighter one")
 
-    def around_peak(level: float) -> np.ndarray:
-        labels, _ = ndimage.label(smooth > level)
-        return labels == labels[peak]
-
-    core = around_peak(0.3 * smooth[peak])
+    core = _joined(smooth > 0.3 * smooth[peak], peak)
     if rim(core.reshape(-1, *core.shape[-2:]).max(0)).any():
         raise DeblurError("the bead is cut off by the frame's edge: make the PSF from a wider crop or --region")
     if clipped is not None and (clipped & core).sum() > 2:
         raise DeblurError("the bead is saturated, which flattens the PSF: record it with a shorter exposure")
     centre = centroid((smooth - 0.3 * smooth[peak]) * core) + np.array(light.shape) // 2
 
-    support = ndimage.binary_dilation(around_peak(faint))
+    support = ndimage.binary_dilation(_joined(smooth > faint, peak))
     (window,) = ndimage.find_objects(support.astype(np.uint8))
     ends = np.array([(part.start, part.stop - 1) for part in window]).T
     reach = np.ceil(abs(ends - centre).max(0) - 0.5).astype(int)
+    light = _denoised(light, smooth, points.noise(light))
     kernel = np.nan_to_num(stamps.cut(light * support, centre, reach)).clip(0)
     kernel *= stamps.cut(1.0 * support, centre, reach) > 0.5
     return trim(kernel / kernel.sum())

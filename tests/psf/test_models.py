@@ -131,6 +131,9 @@ def test_the_axial_profile_in_a_watery_sample_is_gibson_and_lannis():
     oil, water = np.sqrt(1.515**2 - pupil**2), np.sqrt(1.33**2 - pupil**2)
     paths = heights[:, None] * oil + 12 * (water - oil)
     axis = abs(np.exp(2j * np.pi / 0.52 * paths) @ (pupil / np.sqrt(oil))) ** 2
-    expected, line = axis[axis.argmax() + np.arange(-20, 21) * 10], kernel[:, kernel.shape[1] // 2, kernel.shape[2] // 2]
+    expected, line = (
+        axis[axis.argmax() + np.arange(-20, 21) * 10],
+        kernel[:, kernel.shape[1] // 2, kernel.shape[2] // 2],
+    )
     np.testing.assert_allclose(line / line.max(), expected[20 - len(line) // 2 :][: len(line)] / axis.max(), atol=0.06)
     assert abs(line - line[::-1]).max() > 0.15 * line.max()
