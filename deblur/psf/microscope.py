@@ -49,12 +49,12 @@ def widefield(
 
 
 def useful_extent(na: float, wavelength: float, index: float) -> dict[str, float]:
-    """The `depth` and `width` of a widefield PSF that is cut to where its light is strong.
+    """The `depth` and `width` of a widefield PSF that is cut to where its light is strong, to save time.
 
-    A larger one costs several times the time, and lowers the error by a twentieth.
+    It stays as large as a cell's nucleus, whose haze would otherwise be left, with a dark moat around it.
     """
     lens = _Lens.checked(na, wavelength, index, None, 0)
-    return {"depth": float(f"{8 * lens.axial:.2g}"), "width": float(f"{14 * lens.lateral:.2g}")}
+    return {"depth": float(f"{max(8 * lens.axial, 7):.2g}"), "width": float(f"{max(14 * lens.lateral, 4):.2g}")}
 
 
 def confocal(
