@@ -1,5 +1,8 @@
 """Scenes, timing and tables that the benchmarks share."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -58,3 +61,16 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print("\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def command(folder: Path, *arguments: str, cache: str = "cache") -> tuple[float, float]:
+    """The seconds and the peak MiB of one run of the command."""
+    start, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": str(folder / cache)}
+    # A small go-between measures the peak, which a child would otherwise inherit from this large process.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    line = [sys.executable, "-c", measure, sys.executable, "-m", "deblur", *arguments]
+    peak = int(subprocess.check_output(line, cwd=folder, env=environment))
+    return time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10)

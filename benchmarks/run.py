@@ -7,6 +7,7 @@ import chapter
 import classify
 import damage
 import quality
+import science
 import speed
 import varying
 
@@ -15,7 +16,8 @@ if __name__ == "__main__":
     parser.add_argument("--data", help="a folder with set12/*.png, levin09.npz and mnist_1789.npz")
     folder = parser.parse_args().data
     data = ["--data", folder] if folder else []
-    runs = (speed, []), (quality, data), (damage, data), (blind, data), (varying, []), (chapter, []), (classify, data)
+    runs = (speed, []), (quality, data), (damage, data), (blind, data), (varying, []), (science, data)
+    runs += (chapter, []), (classify, data)
     for benchmark, arguments in runs:
         print(f"\n## {benchmark.__name__}")
         benchmark.main(arguments)

@@ -1,11 +1,7 @@
 """Time beside scikit-image, PyLops and PyProximal; distance from the floor; growth; memory; start-up."""
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pylops
 import pyproximal
-from common import psnr, scenes, seconds, table
+from common import command, psnr, scenes, seconds, table
 from skimage.restoration import richardson_lucy
 
 import deblur
@@ -119,19 +115,6 @@ def growth(size: int) -> Iterator[Row]:
             seconds(partial(deblur.restore, d, SHAKE, method=method, parameter=parameter), 1) for d in frames
         )
         yield f"`{method}`: time for ten times the pixels", f"× {large / small:.1f}"
-
-
-def command(folder: Path, *arguments: str, cache: str = "cache") -> tuple[float, float]:
-    """The seconds and the peak MiB of one run of the command."""
-    start, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": str(folder / cache)}
-    # A small go-between measures the peak, which a child would otherwise inherit from this large process.
-    measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    line = [sys.executable, "-c", measure, sys.executable, "-m", "deblur", *arguments]
-    peak = int(subprocess.check_output(line, cwd=folder, env=environment))
-    return time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def commands(sides: Sequence[int]) -> Iterator[Row]:

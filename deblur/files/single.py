@@ -114,7 +114,7 @@ def restore_file(
 def _history(restorer: Restorer) -> str:
     if not restorer.tunings:
         return "deblur: left as it was"
-    method, labels = restorer.tunings[0].solver.method.name, ", ".join(each.label for each in restorer.psfs)
+    method, labels = restorer.tunings[0].solver.method.name, ", ".join(dict.fromkeys(p.label for p in restorer.psfs))
     return f"deblur: restored{' in part' * bool(restorer.part)} with PSF {labels}, by method {method}"
 
 

@@ -19,7 +19,7 @@ from ..pipeline.layout import Box, Layout
 from ..pipeline.restorer import Restorer
 from ..pipeline.scene import Scene, as_image, as_mask
 from ..pipeline.settings import Settings
-from ..psf import Loaded
+from ..psf import Loaded, load
 from ..psf.sampling import Grid
 from . import mosaic
 from .light import NEARLY_WHITE, Light, as_gamma
@@ -45,7 +45,7 @@ class Source:
     ) -> "Source":
         """`mask` and `truth` are arrays or files. `auto` takes the file's optics, unless told where to look."""
         light, grid = Light.of(picture, gamma), Grid.of(picture)
-        loaded = psfs.given(psf, grid)
+        loaded = _by_band(psfs.given(psf, grid), picture)
         is_steered = settings is not None and (settings.region is not None or settings.trail is not None)
         if not loaded and psfs.model_of(psf) is None and not is_steered:
             loaded = psfs.stated(grid)
@@ -135,6 +135,15 @@ def _kind(picture: Picture) -> str:
     return "sky" if "fits_header" in picture.metadata else "microscope" if "tiff_flavour" in picture.metadata else ""
 
 
+def _by_band(loaded: list[Loaded], picture: Picture) -> list[Loaded]:
+    """The sky has no depth, so a cube of PSFs that matches a cube of the sky holds one for each plane."""
+    if len(loaded) != 1 or "pixel_scale" not in picture.metadata or not isinstance(loaded[0].kernel, np.ndarray):
+        return loaded
+    if picture.axes not in ("QYX", "CYX") or loaded[0].kernel.shape[:-2] != picture.pixels.shape[:-2]:
+        return loaded
+    return [replace(load(plane), label=loaded[0].label) for plane in loaded[0].kernel]
+
+
 def layout_of(light: Light, loaded: list[Loaded], psf: Any = None) -> Layout:
     """Three planes that a file does not name are colours, unless the PSF has depth."""
     axes = light.picture.axes
@@ -142,6 +151,8 @@ def layout_of(light: Light, loaded: list[Loaded], psf: Any = None) -> Layout:
     ndim = psfs.axes_of(psf, loaded, has_depth and "S" not in axes and _kind(light.picture) != "sky")
     if light.picture.has_colour_planes:
         axes = "SYX" if ndim == 2 else "QYX"
+    elif axes == "QYX" and ndim == 2 and len(loaded) > 1:
+        axes = "CYX"
     return Layout.of_file(light.shape, axes, ndim, len(loaded))
 
 

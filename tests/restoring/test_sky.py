@@ -107,3 +107,16 @@ def test_too_few_stars_are_counted_in_the_refusal():
     with pytest.raises(deblur.DeblurError, match=r"1 star.*takes 5.*--region"):
         deblur.restore(frame, "stars")
     assert likeness(deblur.restore(frame, "stars", region=np.s_[20:78, 20:78]).psf, star(3)) > 0.998
+
+
+def test_a_cube_of_psfs_gives_one_to_each_band_of_a_sky_cube(tmp_path):
+    kernels = np.array([star(width) for width in (3, 3.5, 4, 4.5)])
+    cube = np.random.default_rng(0).poisson(300 + 2e5 * np.pad(kernels, [(0, 0), (8, 8), (8, 8)])).astype("f4")
+    fits.writeto(tmp_path / "in.fits", cube, fits.Header({"PIXSCALE": 0.2}))
+    fits.writeto(tmp_path / "psf.fits", kernels)
+    image = deblur.restore_file(
+        tmp_path / "in.fits", tmp_path / "out.fits", tmp_path / "psf.fits", method="stars"
+    ).image
+    for plane, kernel, restored in zip(cube, kernels, image, strict=True):
+        alone = deblur.restore(plane, kernel, method="stars").image
+        assert abs(restored - alone).max() < 0.01 * alone.max()
