@@ -11,15 +11,16 @@ from .kernel import POINT, extent
 from .spectrum import Spectrum
 
 HELPS = {
-    "one": -3.41,
-    "misfit": -3.25,
-    "left": 0.35,
-    "echoes": 2.23,
-    "gaussian": -0.45,
-    "radius": 0.76,
-    "usual part": -2.62,
+    "one": -4.86,
+    "misfit": -2.28,
+    "clutter": -1.25,
+    "left": -1.14,
+    "echoes": 0.81,
+    "gaussian": -1.09,
+    "radius": 0.4,
+    "usual part": -1.71,
 }
-SHARP = {"one": -1.78, "misfit": 5.36, "clutter": 2.52, "radius": -0.76, "acuity": 6.5}
+SHARP = {"one": -1.93, "misfit": 2.41, "clutter": 3.47, "radius": -0.52, "acuity": 6.23}
 
 _SIDE = 320
 

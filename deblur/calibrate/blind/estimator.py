@@ -128,8 +128,7 @@ def _of_subject(
 def _judged(found: Candidate, judge: Judge, tone: int, model: str | None, from_trail: bool) -> EstimatedPSF:
     """The best single PSF, if it can be trusted."""
     features = confidence.features(judge, found)
-    # A pattern that repeats can have the spectrum of a blur, but restoring it then scatters its edges.
-    chance = confidence.chance(confidence.HELPS, features) if found.clutter < 0 else 0.0
+    chance = confidence.chance(confidence.HELPS, features)
     slight = found.zoom * spread(found.kernel) < (0.5 if model == "gaussian" else SLIGHT)
     cause, advice = _trouble(judge, found, features, model)
     if not slight and (chance >= _UNSURE or from_trail or model == "gaussian"):
