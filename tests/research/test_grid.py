@@ -11,6 +11,7 @@ from deblur.methods import METHODS
 from deblur.rules import RULES
 
 DATA, TRUTH, PSF = deblur.simulate(camera()[100:164, 200:264] / 255, "disk:2", sigma=0.01)
+FOR_PHOTOGRAPHS = [name for name in METHODS if name != "stars"]
 
 
 @functools.cache
@@ -27,13 +28,13 @@ LOSS = {"auto": 1.03, "gcv": 1.03, "residual": 1.03, "discrepancy": 1.05, "white
 LOSS |= {"balancing": 1.16}
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", FOR_PHOTOGRAPHS)
 def test_a_path_has_its_best_point(method):
     assert error(method, "oracle") < 1.005 * BEST[method] * np.linalg.norm(DATA - TRUTH)
 
 
 @pytest.mark.parametrize("stop", [rule for rule in RULES if rule != "oracle"])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", FOR_PHOTOGRAPHS)
 def test_a_pair_stops_near_the_best_point_or_is_refused(method, stop):
     if stop in METHODS[method].refuses:
         with pytest.raises(deblur.DeblurError, match=r"makes no sense.*gcv"):

@@ -115,7 +115,7 @@ def test_a_file_left_on_disk_gives_the_same_result(tmp_path, monkeypatch, suffix
     deblur.write_image(tmp_path / f"in{suffix}", data)
     monkeypatch.setattr(limits, "LARGE", 1000)
     options = {"method": "tv", "tile": 48}
-    result = deblur.restore_file(tmp_path / f"in{suffix}", tmp_path / f"out{suffix}", PSF, **options)
+    result = deblur.restore_file(tmp_path / f"in{suffix}", tmp_path / f"out{suffix}", PSF, dtype="uint16", **options)
     assert not isinstance(result.image, np.ndarray)
     np.testing.assert_array_equal(result.image, np.rint(deblur.restore(data, PSF, **options).image).clip(0, 65535))
 

@@ -73,7 +73,8 @@ def test_three_plane_fits_is_restored_as_colours(tmp_path):
     data = observe(colour(48), deblur.psf.disk(2), 0.004)[1]
     fits.writeto(tmp_path / "a.fits", np.moveaxis(data, -1, 0))
     deblur.restore_file(tmp_path / "a.fits", tmp_path / "b.tif", "disk:2")
-    np.testing.assert_allclose(tifffile.imread(tmp_path / "b.tif"), deblur.restore(data, "disk:2").image, atol=1e-5)
+    together = deblur.restore(data, "disk:2", method="tv").image
+    np.testing.assert_allclose(tifffile.imread(tmp_path / "b.tif"), together, atol=1e-5)
     assert len(deblur.restore_file(tmp_path / "a.fits", tmp_path / "c.fits", ["disk:2"] * 3, **QUICK).channels) == 3
 
 

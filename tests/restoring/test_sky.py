@@ -43,6 +43,11 @@ def test_the_nebula_comes_nearer_the_truth(sky, restored):
     assert diffuse_gain(restored[1], sky) > 2.5
 
 
+@pytest.mark.parametrize("stop", ["gcv", "whiteness", "discrepancy"])
+def test_other_rules_suit_the_diffuse_layer_too(sky, stop):
+    assert diffuse_gain(deblur.restore(sky.frame, sky.psf, method="stars", stop=stop).image, sky) > 2
+
+
 def test_history_names_the_method_and_the_psf(restored):
     history = "".join(restored[2]["HISTORY"])
     assert "stars" in history
@@ -104,7 +109,7 @@ def test_a_photograph_is_no_star_field():
 
 def test_too_few_stars_are_counted_in_the_refusal():
     frame = np.random.default_rng(0).poisson(300 + 2e5 * np.pad(star(3), 30))
-    with pytest.raises(deblur.DeblurError, match=r"1 star.*takes 5.*--region"):
+    with pytest.raises(deblur.DeblurError, match=r"too few stars.*: 1,.*takes 5.*--region"):
         deblur.restore(frame, "stars")
     assert likeness(deblur.restore(frame, "stars", region=np.s_[20:78, 20:78]).psf, star(3)) > 0.998
 
