@@ -47,7 +47,7 @@ def compare(
     progress: bool | Progress = False,
     workers: int | None = None,
 ) -> Comparison:
-    """Restore `image` by each of `methods` (by default all) under each of `stops`, and measure the results.
+    """Restore `image` by each of `methods` (by default all but `stars`) under each of `stops`, and measure the results.
 
     A method is a name, your own generator or `Method`, or a dict of `restore`'s keywords such as `{"method":
     "sgd", "order": "cyclic"}`. A rule is a name or your own function. A run that fails becomes a row that
