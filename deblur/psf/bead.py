@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -72,7 +73,7 @@ def _denoised(light: np.ndarray, smooth: np.ndarray, noise: np.ndarray | float) 
     return smooth + detail * (1 - noise**2 / (ndimage.gaussian_filter(detail**2, 1.0) + 1e-30)).clip(0)
 
 
-def _joined(mask: np.ndarray, place: tuple[int, ...]) -> np.ndarray:
+def _joined(mask: np.ndarray, place: tuple[SupportsIndex, ...]) -> np.ndarray:
     """The part of a mask that is in one piece with this place."""
     from scipy import ndimage
 

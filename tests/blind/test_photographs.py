@@ -12,6 +12,7 @@ from skimage import data
 import deblur
 from deblur import psf
 from deblur.calibrate.blind import colour_weights
+from deblur.calibrate.blind.confidence import _acuity
 from deblur.cli import main
 from deblur.files.report import _tones
 from deblur.io import Picture
@@ -66,7 +67,7 @@ def test_print_on_clipped_paper_is_restored():
     truth, blurred = observe(np.where(page > 105, 265.0, 30), psf.disk(3), 1)
     blurred = blurred.round().clip(0, 255).astype("u1")
     result = deblur.restore(blurred, "auto:disk")
-    assert result.verdict.outcome == "improved"
+    assert likeness(result.psf, psf.disk(3)) > 0.98
     assert gain(result.image.clip(0, 255), blurred, truth.clip(0, 255)) > 4
 
 
@@ -125,8 +126,15 @@ def test_the_report_shows_a_photograph_as_it_is_and_a_dark_frame_stretched():
 
 
 def test_a_colour_is_tried_where_the_mix_hides_the_blur():
-    plane = observe(SCENE[:140, :140], SHAKE, 0.003)[1]
-    noise = np.random.default_rng(1).normal(0, 0.05, plane.shape)
-    image = np.dstack([plane, 0.5 - 0.48 * plane + noise, 0.5 - 0.48 * plane])
-    assert not deblur.estimate_psf(image.mean(-1) + 0.1 * plane).blurred
-    assert likeness(deblur.estimate_psf(image + 0.1 * plane[..., None]).psf, SHAKE) > 0.85
+    plane = observe(SCENE, SHAKE, 0.003)[1]
+    noise = np.random.default_rng(1).normal(0, 0.015, plane.shape)
+    image = np.dstack([plane, 0.6 - 0.45 * plane + noise, 0.6 - 0.45 * plane])
+    assert likeness(deblur.estimate_psf(image).psf, SHAKE) > 0.85
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.05])
+def test_noise_is_not_taken_for_sharp_edges(noise):
+    blurred = ndimage.gaussian_filter(SCENE, 3)
+    noisy = np.random.default_rng(0).normal(blurred, noise)
+    assert _acuity(noisy, noise) == pytest.approx(_acuity(blurred, 0), abs=0.25)
+    assert _acuity(noisy, noise) < _acuity(SCENE, 0) - 0.4

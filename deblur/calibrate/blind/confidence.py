@@ -41,7 +41,7 @@ def features(judge: Judge, kernel: Candidate) -> dict[str, float]:
         "radius": float(np.log(0.5 + kernel.zoom * spread(kernel.kernel))),
         "worst part": float(np.clip(cells.max(), -0.5, 0.7)),
         "usual part": float(np.clip(np.median(cells), -0.7, 0.7)),
-        "acuity": _acuity(judge[1.0].view.pixels),
+        "acuity": _acuity(judge[1.0].view.pixels, judge[1.0].noise),
     }
 
 
@@ -58,11 +58,15 @@ def _cells(judge: Judge, kernel: Candidate) -> np.ndarray:
     return np.log([spectrum.misfit(kernel.kernel) / spectrum.misfit(POINT) for spectrum in spectra])
 
 
-def _acuity(pixels: np.ndarray) -> float:
-    """How much of the steepest edges is left at a fine scale, in the direction that is worst: a logarithm."""
-    fine, coarse = (np.gradient(ndimage.gaussian_filter(pixels, width)) for width in (0.6, 2.5))
-    ratios = [
-        np.divide(*(np.percentile(abs(np.sin(a) * y + np.cos(a) * x), 99) + 1e-6 for y, x in (fine, coarse)))
-        for a in np.arange(8) * np.pi / 8
-    ]
-    return float(np.log(min(ratios)))
+def _acuity(pixels: np.ndarray, noise: float) -> float:
+    """How much steeper the edges are at a fine scale than at a coarse one, in the worst direction: a logarithm."""
+    fine, coarse = (_steepest(pixels, noise, width) for width in (0.6, 2.5))
+    return float(np.log(max((fine / (coarse + 1e-6)).min(), 1)))
+
+
+def _steepest(pixels: np.ndarray, noise: float, width: float) -> np.ndarray:
+    """The 99th percentile of the slope in eight directions, less what the noise alone would give."""
+    y, x = np.gradient(ndimage.gaussian_filter(pixels, width))
+    slopes = np.array([np.percentile(abs(np.sin(a) * y + np.cos(a) * x), 99) for a in np.arange(8) * np.pi / 8])
+    gain = np.linalg.norm(np.gradient(ndimage.gaussian_filter(np.pad(POINT, 12), width), axis=0))
+    return np.sqrt((slopes**2 - (special.ndtri(0.995) * gain * noise) ** 2).clip(0))
