@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 from scipy import ndimage, optimize, signal, special
-from shots import KINDS, SHARP, shot
+from shots import SHARP, WHOLE, shot
 
 import deblur
 from deblur.backend import threads
@@ -24,7 +24,8 @@ from deblur.calibrate.blind.estimator import propose
 from deblur.calibrate.blind.views import Views
 
 HELPED = 0.7  # dB
-MIDDLE, BORDER = np.s_[90:-90, 120:-120], 40  # One colour of the middle stands for the picture.
+MIDDLE = np.s_[90:-90, 120:-120]  # One colour of the middle stands for a whole picture.
+BORDER = 40
 RIDGE = 0.02
 
 
@@ -33,7 +34,8 @@ def trial(photos: Path, number: int) -> dict[str, Any]:
     case = shot(number, photos)
     planes, gammas = np.moveaxis(case.stored, -1, 0).astype("f4") / 255, (2.2, 1.5, 1)
     grey = np.average(planes, 0, colour_weights(planes, 0.99)).astype("f4")
-    green, truth = planes[1][MIDDLE], case.truth[..., 1][MIDDLE] / 255
+    middle = MIDDLE if number < WHOLE else np.s_[:, :]
+    green, truth = planes[1][middle], case.truth[..., 1][middle] / 255
     with threads.limit(1):
         found, judge, tone = propose(Views(grey, 0.99), None, [lambda v, g=g: v**g for g in gammas], None)
         features = confidence.features(judge, found)
@@ -74,7 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=Path, required=True)
     parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("--shots", type=int, default=180)
+    parser.add_argument("--shots", type=int, default=300)
     arguments = parser.parse_args()
     with arguments.cache.open("a+") as cache, ProcessPoolExecutor() as pool:
         cache.seek(0)
@@ -82,7 +84,7 @@ def main() -> None:
         for row in pool.map(partial(trial, arguments.photos), range(len(rows), arguments.shots)):
             print(json.dumps(row), file=cache, flush=True)
             rows.append(row)
-    for kind in KINDS:
+    for kind in sorted({row["kind"] for row in rows}):
         print(kind, np.round([row["gain"] for row in rows if row["kind"] == kind], 1))
     fit("HELPS", rows, [row["gain"] > HELPED for row in rows])
     # Sharpness is asked about only where nothing helps. Two of the kinds are sharp and blurred at once.

@@ -18,6 +18,9 @@ KINDS = (
     *("rolled", "subject", "depth", *SHARP),
 )
 SHAPE = 600, 720
+# A small picture's spectrum is rougher, and so is a drawing's. Without these, roughness would be learnt as failure.
+WHOLE = 180  # shots, after which come small crops of these kinds
+CROPPED = "day", "defocus", "drawing", "scan", "print", "night", "drawing", "sharp", "pattern", "depth"
 
 
 class Shot(NamedTuple):
@@ -30,10 +33,12 @@ class Shot(NamedTuple):
 
 def shot(number: int, folder: Path) -> Shot:
     """One of each kind in turn, from the photographs in `folder`."""
-    rng, kind = np.random.default_rng(number), KINDS[number % len(KINDS)]
+    cropped = number >= WHOLE
+    kinds = CROPPED if cropped else KINDS
+    rng, kind = np.random.default_rng(number), kinds[number % len(kinds)]
     gamma = float(rng.choice([1, 1.6, 2.2, 2.2]))
     files = sorted(path for path in folder.iterdir() if path.suffix in (".webp", ".png", ".jpg"))
-    drawn = {"print": page, "scan": page, "pattern": pattern}.get(kind)
+    drawn = {"print": page, "scan": page, "pattern": pattern, "drawing": drawing}.get(kind)
     light = (drawn(rng) if drawn else photograph(files[rng.integers(len(files))], rng)) ** gamma
     if kind in ("night", "tripod"):
         light = lit(light * rng.uniform(0.15, 0.5) ** gamma, rng)
@@ -46,8 +51,8 @@ def shot(number: int, folder: Path) -> Shot:
     elif kind == "floodlit":
         light = (light - np.percentile(light, rng.uniform(10, 50))).clip(0)
         light *= rng.permutation([rng.uniform(1.2, 3), rng.uniform(0.7, 1.6), 0.5]) / np.percentile(light, 85)
-    kernel = psf.disk(rng.uniform(2, 9)) if kind in ("defocus", "depth") else shake(rng, kind)
-    if kind == "defocus" and number // len(KINDS) % 2:
+    kernel = psf.disk(rng.uniform(2, 9)) if kind in ("defocus", "depth") else shake(rng, "short" if cropped else kind)
+    if kind in ("defocus", "drawing") and number // len(kinds) % 2:
         kernel = psf.gaussian(rng.uniform(1.2, 3.5))
     elif kind == "scan":
         kernel = psf.disk(rng.uniform(1.8, 4.5))
@@ -65,7 +70,9 @@ def shot(number: int, folder: Path) -> Shot:
     if rng.random() < (0.8 if kind == "dark" else 0.4):
         Image.fromarray(stored).save(file := io.BytesIO(), "JPEG", quality=int(rng.uniform(80, 96)))
         stored = np.asarray(Image.open(file))
-    inner = np.s_[40:-40, 40:-40]
+    height, width = rng.integers(190, 340, 2) if cropped else SHAPE
+    top, left = (160, 200) if cropped else (40, 40)
+    inner = np.s_[top : top + height, left : left + width]
     return Shot(kind, stored[inner], 255 * light.clip(0, 1)[inner] ** (1 / gamma), kernel, gamma)
 
 
@@ -110,6 +117,18 @@ def pattern(rng: Generator) -> np.ndarray:
     return ground + shape[..., None] * (mark - ground)
 
 
+def drawing(rng: Generator) -> np.ndarray:
+    """Outlines and flat shapes, as on a sign or a chart."""
+    height, width = 2 * np.add(SHAPE, 80)
+    image = Image.new("RGB", (width, height), tuple(rng.integers(20, 240, 3).tolist()))
+    pen = ImageDraw.Draw(image)
+    for _ in range(rng.integers(40, 160)):
+        corners = rng.uniform(0, (width, height)) + rng.normal(0, rng.uniform(30, 250), (rng.integers(3, 6), 2))
+        ink = tuple(rng.integers(0, 250, 3).tolist())
+        pen.polygon(corners.ravel().tolist(), ink if rng.random() < 0.3 else None, ink, int(rng.integers(2, 14)))
+    return np.asarray(image.reduce(2)) / 255
+
+
 def lit(light: np.ndarray, rng: Generator, windows: int = 30) -> np.ndarray:
     """With lamps and windows."""
     lights = np.zeros_like(light)
@@ -121,9 +140,8 @@ def lit(light: np.ndarray, rng: Generator, windows: int = 30) -> np.ndarray:
 
 
 def shake(rng: Generator, kind: str) -> np.ndarray:
-    size = rng.uniform(
-        *{"long": (50, 130), "subject": (10, 30), "night": (15, 50), "dark": (12, 40)}.get(kind, (9, 65))
-    )
+    sizes = {"long": (50, 130), "subject": (10, 30), "night": (15, 50), "dark": (12, 40), "short": (7, 30)}
+    size = rng.uniform(*sizes.get(kind, (9, 65)))
     path = psf.motion(size / 2, rng.uniform(0, 180)) if rng.random() < 0.15 else psf.shake(size, rng.integers(10**6))
     kernel = ndimage.gaussian_filter(np.pad(path, 3), rng.uniform(0.2, 0.8))
     return kernel / kernel.sum()

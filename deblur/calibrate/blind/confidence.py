@@ -11,16 +11,17 @@ from .kernel import POINT, extent
 from .spectrum import Spectrum
 
 HELPS = {
-    "one": -4.86,
-    "misfit": -2.28,
-    "clutter": -1.25,
-    "left": -1.14,
-    "echoes": 0.81,
-    "gaussian": -1.09,
-    "radius": 0.4,
-    "usual part": -1.71,
+    "one": -2.02,
+    "misfit": -1.66,
+    "clutter": -2.32,
+    "left": -0.62,
+    "echoes": 0.93,
+    "gaussian": -1.46,
+    "radius": -0.31,
+    "extreme": -0.83,
+    "usual part": -2.76,
 }
-SHARP = {"one": -1.93, "misfit": 2.41, "clutter": 3.47, "radius": -0.52, "acuity": 6.23}
+SHARP = {"one": -0.36, "misfit": 2.62, "clutter": 3.68, "radius": -0.39, "acuity": 3.67}
 
 _SIDE = 320
 
@@ -30,7 +31,7 @@ def chance(weights: dict[str, float], features: dict[str, float]) -> float:
 
 
 def features(judge: Judge, kernel: Candidate) -> dict[str, float]:
-    cells = _cells(judge, kernel)
+    cells, radius = _cells(judge, kernel), float(np.log(0.5 + kernel.zoom * spread(kernel.kernel)))
     return {
         "one": 1.0,
         "misfit": max(kernel.misfit, -1.5),
@@ -38,7 +39,8 @@ def features(judge: Judge, kernel: Candidate) -> dict[str, float]:
         "left": float(np.log(judge[kernel.zoom].unblurred) + kernel.misfit),
         "echoes": min(kernel.echoes, 12) / 12,
         "gaussian": float(str(kernel.spec).startswith("gaussian")),
-        "radius": float(np.log(0.5 + kernel.zoom * spread(kernel.kernel))),
+        "radius": radius,
+        "extreme": (radius - 2) ** 2,  # A slight blur has little to give, and a huge one is seldom found exactly.
         "worst part": float(np.clip(cells.max(), -0.5, 0.7)),
         "usual part": float(np.clip(np.median(cells), -0.7, 0.7)),
         "acuity": _acuity(judge[1.0].view.pixels, judge[1.0].noise),

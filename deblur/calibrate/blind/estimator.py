@@ -22,7 +22,6 @@ from .views import Views
 Tone = Callable[[np.ndarray], np.ndarray]  # from stored values to light
 
 _IMPROVED, _UNSURE = 0.8, 0.5  # the least chance of helping, for each of these outcomes
-_SHARP = 0.3  # the least chance of being sharp. It is low as few of the simulated pictures are.
 _PARTLY = 0.4  # the misfit from which a part of the frame plainly has another blur
 _RETRIES = 2  # on single colours, which caps the time
 _HABIT = 0, 0.03, 0.1  # by how much each tone curve must explain the spectrum better than the likeliest
@@ -41,7 +40,6 @@ class EstimatedPSF:
     chance: float = 1.0  # that restoring with the best PSF that was found does clear good
     only: np.ndarray | None = field(default=None, repr=False)  # the mask of a moving subject, which alone has this PSF
     _tone: int = field(default=0, repr=False)
-    _sharp: float = field(default=0.0, repr=False)  # the chance of that, if no PSF is trusted
     _labels: tuple[str, ...] = field(default=(), repr=False)  # for each channel's PSF
     _of_stars: bool = field(default=False, repr=False)
 
@@ -78,7 +76,7 @@ def estimate(
     if frame is not None and (varied := _varied(best, found, judge, lit, frame, model, tones)):
         return varied
     for plane in islice(colours, 0 if model or trail is not None else _RETRIES):
-        if best.outcome == "improved" or best._sharp > 0.5:
+        if best.outcome in ("improved", "sharp"):
             break
         with suppress(DeblurError):  # One colour may be flat, or all clipped.
             best = max(best, estimate(plane, None, saturation, tones), key=lambda each: (each.blurred, each.chance))
@@ -140,10 +138,10 @@ def _judged(found: Candidate, judge: Judge, tone: int, model: str | None, from_t
         if chance >= _IMPROVED and features["worst part"] < _PARTLY:
             return sure
         return replace(sure, warnings=(f"The PSF is doubtful: {cause}.",), outcome="unsure", advice=advice)
-    if (sharp := confidence.chance(confidence.SHARP, features)) > _SHARP:
+    if confidence.chance(confidence.SHARP, features) > 0.5:
         reason = f"No {model + ' ' if model else ''}blur was found across the frame."
         advice = "region" if model else "gaussian"
-        return EstimatedPSF(POINT.copy(), None, reason, (), "sharp", advice, chance, _sharp=sharp)
+        return EstimatedPSF(POINT.copy(), None, reason, (), "sharp", advice, chance)
     warning = f"No PSF was found that can be trusted: {cause}."
     return EstimatedPSF(POINT.copy(), None, "The picture looks blurred.", (warning,), "failed", advice, chance)
 
