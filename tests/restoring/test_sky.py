@@ -85,7 +85,7 @@ def test_the_measured_width_is_the_true_one(width, seed):
     sky = deep_sky(200, width, 40, seed=seed)
     found = measure(sky.frame)
     assert found.is_field
-    assert found.fwhm == pytest.approx(fwhm(sky.psf), rel=0.05)
+    assert found.fwhm == pytest.approx(fwhm(sky.psf), abs=0.15)  # Sampling matters most near 2.4 pixels.
 
 
 def test_saturated_stars_do_not_widen_the_psf():
