@@ -13,7 +13,7 @@ import varying
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="a folder with set12/*.png, levin09.npz and mnist_1789.npz")
+    parser.add_argument("--data", help="a folder with set12/*.png, levin09.npz, mnist_1789.npz and real/sky")
     folder = parser.parse_args().data
     data = ["--data", folder] if folder else []
     runs = (speed, []), (quality, data), (damage, data), (blind, data), (varying, []), (science, data)

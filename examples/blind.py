@@ -23,7 +23,7 @@ def photograph(scene: np.ndarray, psf: np.ndarray, sigma: float = 0.005) -> np.n
 def works() -> Iterator[Case]:
     yield "camera shake", photograph(color.rgb2gray(data.astronaut())[:380, 60:440], deblur.psf.shake(21, 6))
     yield "out of focus", photograph(color.rgb2gray(data.coffee())[10:390, 110:490], deblur.psf.disk(6))
-    yield "real motion", data.clock()[:, 60:360] / 255
+    yield "real motion", data.clock() / 255
 
 
 def limits() -> Iterator[Case]:

@@ -14,20 +14,28 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if re.search("```(sh|python)", p.read_text("utf-8"))], ids=lambda p: p.name
-)
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+def commands(page):
+    lines = re.findall(r"^deblur (.*)", "".join(blocks(page, "sh")).replace("\\\n", ""), re.M)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if commands(p) or blocks(p, "python")], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
-    names = {}
-    for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M):
-        if language == "python":
-            exec(code, names)
-        for line in re.findall(r"^deblur (.*)", code.replace("\\\n", ""), re.M) if language == "sh" else ():
+    tried = [command for earlier in PAGES[: PAGES.index(page)] for command in commands(earlier)]
+    for command in commands(page):
+        if command not in tried:
             with pytest.raises(SystemExit) as stop:
-                main(shlex.split(line, comments=True))
+                main(command)
             assert stop.value.code == 0, capsys.readouterr().err
+    names = {}
+    for code in blocks(page, "python"):
+        exec(code, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -13,6 +13,7 @@ import deblur
 from deblur import psf
 from deblur.calibrate.blind import colour_weights
 from deblur.calibrate.blind.confidence import _acuity
+from deblur.calibrate.blind.views import Views
 from deblur.cli import main
 from deblur.files.report import _tones
 from deblur.io import Picture
@@ -69,6 +70,16 @@ def test_print_on_clipped_paper_is_restored():
     result = deblur.restore(blurred, "auto:disk")
     assert likeness(result.psf, psf.disk(3)) > 0.98
     assert gain(result.image.clip(0, 255), blurred, truth.clip(0, 255)) > 4
+
+
+def test_a_bright_subject_on_a_plain_ground_is_not_left_out_as_a_light():
+    scene = np.full((240, 240), 0.1)
+    scene[80:160, 80:160] = 0.5 + 0.4 * SCENE[40:120, 40:120]
+    scene[30:33, 30:33] = 0.95
+    _, blurred = observe(scene, psf.disk(2), 0.003)
+    left_out = np.isnan(Views(blurred, 1).without_lights.image)
+    assert left_out[26:32, 26:32].all() and not left_out[70:170, 70:170].any()
+    assert np.isnan(Views(blurred, 0.55).without_lights.image[120, 120])  # unless it is clipped
 
 
 def test_a_colour_that_clips_alone_counts_less():

@@ -17,6 +17,7 @@ from ..holes import filled
 MIN_SIDE = 48
 CONTRAST = 0.22  # every view has this standard deviation, so that the priors need know nothing of units
 _MAP_SIDE = 400
+_SUBJECT = 0.02  # the share of the frame from which a bright region is too large for a light
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,19 @@ class Views:
 
     @cached_property
     def without_lights(self) -> "Views":
-        """The same with what is far brighter than the rest left out, unless there is nothing else."""
+        """The same with lights left out, unless there is nothing else.
+
+        A light is clipped, or else small and far brighter than the rest. What is bright, large and unclipped is the
+        subject, and may hold all of the evidence.
+        """
         sample = self.image[:: self.stride, :: self.stride]
         low, high = np.percentile(sample[np.isfinite(sample)], [16, 84])
-        lights = self.image > min(high + 1.5 * (high - low), self.saturation * 0.999)
-        lights = ndimage.maximum_filter(lights, 9 + 2 * (self.stride // 3))
+        clipped = self.image > self.saturation * 0.999
+        bright = clipped | (self.image > high + 1.5 * (high - low))
+        regions, count = ndimage.label(ndimage.maximum_filter(bright, 9 + 2 * (self.stride // 3)))
+        are_lights = np.bincount(regions[bright], minlength=count + 1) < _SUBJECT * regions.size
+        are_lights[regions[clipped]], are_lights[0] = True, False
+        lights = are_lights[regions]
         if 0.002 < lights.mean() < 0.3:
             with suppress(DeblurError):
                 return Views(np.where(lights, np.nan, self.image), self.saturation)
