@@ -73,13 +73,13 @@ def test_print_on_clipped_paper_is_restored():
 
 
 def test_a_bright_subject_on_a_plain_ground_is_not_left_out_as_a_light():
-    scene = np.full((240, 240), 0.1)
+    scene = 0.1 + 0.05 * data.camera()[200:440, 200:440] / 255
     scene[80:160, 80:160] = 0.5 + 0.4 * SCENE[40:120, 40:120]
     scene[30:33, 30:33] = 0.95
     _, blurred = observe(scene, psf.disk(2), 0.003)
     left_out = np.isnan(Views(blurred, 1).without_lights.image)
     assert left_out[26:32, 26:32].all() and not left_out[70:170, 70:170].any()
-    assert np.isnan(Views(blurred, 0.55).without_lights.image[120, 120])  # unless it is clipped
+    assert np.isnan(Views(blurred, 0.7).without_lights.image[120, 120])  # unless it is clipped
 
 
 def test_a_colour_that_clips_alone_counts_less():
