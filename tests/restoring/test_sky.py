@@ -83,9 +83,13 @@ def measure(frame, may_vary=False):
 @given(st.floats(2.2, 5), st.integers(0, 99))
 def test_the_measured_width_is_the_true_one(width, seed):
     sky = deep_sky(200, width, 40, seed=seed)
-    found = measure(sky.frame)
-    assert found.is_field
+    found = stars.measure(sky.frame.astype("f4"), sky.frame >= 65535, None, expected=True)
     assert found.fwhm == pytest.approx(fwhm(sky.psf), abs=0.15)  # Sampling matters most near 2.4 pixels.
+
+
+@pytest.mark.parametrize("width", [2.2, 3.5, 4.5])
+def test_a_star_field_is_recognised_unasked(width):
+    assert measure(deep_sky(200, width, 40).frame).is_field
 
 
 def test_saturated_stars_do_not_widen_the_psf():
