@@ -5,7 +5,6 @@ from itertools import pairwise, product
 import numpy as np
 from scipy import ndimage, special
 
-from ...psf.geometry import spread
 from .judge import Candidate, Judge
 from .kernel import POINT, extent
 from .spectrum import Spectrum
@@ -31,7 +30,7 @@ def chance(weights: dict[str, float], features: dict[str, float]) -> float:
 
 
 def features(judge: Judge, kernel: Candidate) -> dict[str, float]:
-    cells, radius = _cells(judge, kernel), float(np.log(0.5 + kernel.zoom * spread(kernel.kernel)))
+    cells, radius = _cells(judge, kernel), float(np.log(0.5 + kernel.radius))
     return {
         "one": 1.0,
         "misfit": max(kernel.misfit, -1.5),

@@ -11,7 +11,6 @@ from scipy import ndimage
 
 from ...errors import DeblurError
 from ...psf.field import middle
-from ...psf.geometry import spread
 from . import confidence, softness, subject, trails, varying
 from .edges import WIDEST
 from .judge import Candidate, Judge
@@ -127,7 +126,7 @@ def _judged(found: Candidate, judge: Judge, tone: int, model: str | None, from_t
     """The best single PSF, if it can be trusted."""
     features = confidence.features(judge, found)
     chance = confidence.chance(confidence.HELPS, features)
-    slight = found.zoom * spread(found.kernel) < (0.5 if model == "gaussian" else SLIGHT)
+    slight = found.radius < (0.5 if model == "gaussian" else SLIGHT)
     cause, advice = _trouble(judge, found, features, model)
     if not slight and (chance >= _UNSURE or from_trail or model == "gaussian"):
         found = closer(judge, found)
@@ -173,11 +172,11 @@ def _trouble(judge: Judge, found: Candidate, features: dict[str, float], model: 
     """The likeliest reason why a kernel is in doubt, and what to try."""
     if features["worst part"] > 0.1 and features["misfit"] < -0.3:
         return "it does not fit the whole frame, as when the subject moves or is only partly in focus", "region"
-    if model == "gaussian" and found.zoom * spread(found.kernel) < SLIGHT:
+    if model == "gaussian" and found.radius < SLIGHT:
         return "a softness this slight may be the scene's own", "report"
     if model:
         return f"the blur may be no {model}", "auto"
     if 4 * found.zoom * extent(found.kernel) > min(judge.views.shape):
         return "the blur is very large for so small an image or region", "motion"
-    advice = "trail" if found.echoes else "gaussian" if found.zoom * spread(found.kernel) < SLIGHT else "region"
+    advice = "trail" if found.echoes else "gaussian" if found.radius < SLIGHT else "region"
     return "the blur may differ across the frame, or there is too little texture to confirm it", advice

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...psf import load
 from ...psf.field import middle
+from ...psf.geometry import spread
 from . import posterior
 from .kernel import POINT, finish, reframe
 from .spectrum import Spectrum
@@ -35,6 +36,11 @@ class Candidate(NamedTuple):
     def psf(self) -> np.ndarray:
         """At the picture's own size."""
         return middle(load(self.spec).kernel) if self.spec else finish(self.kernel, self.zoom)
+
+    @property
+    def radius(self) -> float:
+        """The RMS radius, in the picture's own pixels."""
+        return self.zoom * spread(self.kernel)
 
     @property
     def score(self) -> float:

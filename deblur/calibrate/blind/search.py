@@ -8,7 +8,6 @@ from scipy.ndimage import gaussian_filter
 
 from ... import psf
 from ...backend import threads
-from ...psf.geometry import spread
 from . import edges, trails
 from .fitting import MODELS
 from .judge import Candidate, Judge
@@ -28,7 +27,7 @@ def search(judge: Judge, lit: Views, model: str | None) -> Candidate:
     if model:
         return closer(judge, fitted)
     found = [*sketches, fitted, *_trailed(judge, lit)]
-    starts = sorted((each for each in found if each.zoom * spread(each.kernel) >= SLIGHT), key=lambda each: each.score)
+    starts = sorted((each for each in found if each.radius >= SLIGHT), key=lambda each: each.score)
     refined = list(threads.stream(judge.refine, starts[:2]))
     # Where refinement made things worse, the kernel has run away into the scene's texture: try with more restraint.
     kernel = best([*found, *refined])
@@ -37,7 +36,7 @@ def search(judge: Judge, lit: Views, model: str | None) -> Candidate:
 
 def _polished(judge: Judge, kernel: Candidate, haze: float) -> Candidate:
     """A free form, refined for as long as that helps much: each time in a new frame, with the noise known better."""
-    for _ in range(0 if kernel.spec or kernel.echoes or kernel.zoom * spread(kernel.kernel) < SLIGHT else _ROUNDS):
+    for _ in range(0 if kernel.spec or kernel.echoes or kernel.radius < SLIGHT else _ROUNDS):
         again = judge.refine(kernel, haze)
         if again.score > kernel.score - 0.08:
             return again if again.score < kernel.score + 0.03 else kernel
