@@ -140,6 +140,7 @@ def test_a_colour_is_tried_where_the_mix_hides_the_blur():
     plane = observe(SCENE, SHAKE, 0.003)[1]
     noise = np.random.default_rng(1).normal(0, 0.015, plane.shape)
     image = np.dstack([plane, 0.6 - 0.45 * plane + noise, 0.6 - 0.45 * plane])
+    assert likeness(deblur.estimate_psf(image.mean(-1)).psf, SHAKE) < 0.85
     assert likeness(deblur.estimate_psf(image).psf, SHAKE) > 0.85
 
 

@@ -74,16 +74,16 @@ def test_light_that_integers_would_clip_is_kept_in_floats(dtype, written, tmp_pa
         assert image.sum() == pytest.approx(frame.sum(), rel=0.01)
 
 
-def measure(frame, may_vary=False):
+def measure(frame, may_vary=False, expected=False):
     lines = [np.linspace(0, 1, n) for n in frame.shape] if may_vary else None
-    return stars.measure(frame.astype("f4"), frame >= 65535, lines, False)
+    return stars.measure(frame.astype("f4"), frame >= 65535, lines, expected)
 
 
 @settings(max_examples=6)
 @given(st.floats(2.2, 5), st.integers(0, 99))
 def test_the_measured_width_is_the_true_one(width, seed):
     sky = deep_sky(200, width, 40, seed=seed)
-    found = stars.measure(sky.frame.astype("f4"), sky.frame >= 65535, None, expected=True)
+    found = measure(sky.frame, expected=True)
     assert found.fwhm == pytest.approx(fwhm(sky.psf), abs=0.15)  # Sampling matters most near 2.4 pixels.
 
 
