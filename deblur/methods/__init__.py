@@ -4,6 +4,7 @@ from typing import Any
 
 from ..errors import unknown
 from ..path import Method, Pilot
+from ..problem import Problem
 from . import cgls, gd, learned, rl, sgd, stars, tikhonov, tsvd, tv
 
 # The residual rule watches ‖Ax‖ grow from the start towards ‖b‖, as only least-squares iterations make it do.
@@ -49,7 +50,9 @@ METHODS = {
             degree=1,
             local=True,
             refuses=_NOT_GROWING,
-            pilot=Pilot(_TV, learned.strength),
+            pilot=Pilot(_TV, Problem.in_grey, learned.strength),
+            portable=True,
+            caveat="A prior trained on photographs shaped the finest detail; for evidence, use method tv.",
         ),
         Method(
             "stars", stars.two_layers, "weight", stars.weights, degree=1, local=True, refuses=_NOT_GROWING, layered=True

@@ -1,52 +1,71 @@
 """The splitting solver with total variation, then the learned prior's stages, each of which refits and cleans."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from ..backend.arrays import Array, like, namespace, to_host
+from ..backend.vectors import norm
 from ..errors import DeblurError
 from ..noise import WHITE, redness
 from ..operators import Convolution
 from ..path import Choice, Path
-from ..priors.network import Level, stages
+from ..priors.network import network_for
+from ..priors.stages import COLOURS, Conditions, Fit, refine
 from ..priors.tv import EXPONENT, TotalVariation
 from ..problem import Point, Problem
 from .splitting import Splitting
-from .systems import NATIVE
+from .systems import NATIVE, Diagonal, Iterative
 
 
 def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
     """One estimate for each strength, which is the deviation of the noise that the prior should allow for.
 
-    Colours are taken along their principal directions.
+    Three colours are taken together, along their principal directions.
     """
-    blur, traits, likelihood = problem.operator, problem.traits, problem.likelihood
-    scale, palette, image = traits.scale, traits.palette, [slice(None)] * 2
+    blur, image = problem.operator, [slice(None)] * 2
     if len(blur.shape) != 2 or not (np.isclose(blur.psf.sum(), 1) if hasattr(blur, "psf") else 0.5 < blur.norm < 2):
         raise DeblurError("the learned prior needs a 2-D PSF that sums to 1: use 'tv'")
     if isinstance(blur, Convolution) and blur.boundary not in NATIVE:  # solve for the wider scene, and keep a part
         wider = tuple(map(len, blur.sources))
         problem = replace(problem, operator=blur.bordered(wider, "unknown", blur.before))
         image = [slice(start, start + n) for start, n in zip(blur.before, blur.shape, strict=True)]
-    solver = Splitting(problem, TotalVariation)
-    system, spread = solver.system, None
-    if math.prod(blur.data_shape) < 0.9 * math.prod(problem.operator.shape):
-        solver.steps *= 2  # much of the scene is past the frame, and that part settles slowly
-    if likelihood.spread is not None:
-        variance = system.gathered(likelihood.spread**2)
-        spread = np.sqrt(variance if palette is None else traits.mixed(variance, palette**2))
+    # It is the scene past the frame that settles slowly. Where that is little, the stages make up for fewer steps.
+    unseen = 1 - math.prod(blur.data_shape) / math.prod(problem.operator.shape)
+    effort = float(np.clip(20 * unseen - 0.4, 0.45, 2)) if unseen > 0 else 1.0
     for strength in strengths:
-        solver.run(0.9 * (strength / scale) ** EXPONENT * scale)
-        x, blurred, level = system.x.copy(), system.blurred, Level(strength, traits.sigma, scale, spread)
-        for stage in stages():
-            wiener = system.wiener(traits.mixed(likelihood.pull(blurred[system.frame])))
-            change = stage.change(traits.mixed(x), wiener, system.power(), level)
-            x += change if palette is None else traits.mixed(change, palette.T)
-            blurred = system.predict(x)
-        x, predicted = solver.estimate(x, blurred)
+        solver = first_estimate(problem, strength, effort)
+        x = _refined(problem, solver.system, strength)
+        x, predicted = solver.estimate(x, solver.system.predict(x))
         yield Point(strength, x[:, *image], predicted)
+
+
+def _refined(problem: Problem, system: Diagonal | Iterative, strength: float) -> Array:
+    """The solver's estimate after the stages. They work in float32, on pictures whose colours lie along the palette."""
+    traits, likelihood, start = problem.traits, problem.likelihood, system.x
+    xp, spread = namespace(start), noise_map(problem, system)
+    back = None if traits.palette is None else traits.palette.T
+
+    def pictures(planes: Array) -> Array:
+        return xp.astype(xp.reshape(planes, (spread.shape[0], -1, *start.shape[1:])), xp.float32, copy=False)
+
+    def planes(pictures: Array) -> Array:
+        return xp.astype(xp.reshape(pictures, start.shape), start.dtype, copy=False)
+
+    def fit(x: Array) -> Fit:
+        blurred = system.blurred if x is first else system.predict(traits.mixed(planes(x), back))
+        wiener = system.wiener(traits.mixed(likelihood.pull(blurred[system.frame])))
+        return Fit(lambda damping: pictures(wiener(damping[0, ...])), seen)
+
+    present = xp.ones_like(problem.observed) if likelihood.present is None else likelihood.present
+    first, seen = pictures(traits.mixed(start)), xp.mean(pictures(system.covered(present)), axis=1, keepdims=True)
+    told = Conditions.of(strength, traits, to_host(system.power()), start.shape[1:])
+    told = Conditions(*(like(start, each) for each in told))
+    last = deque(refine(first, fit, told, xp.astype(spread, xp.float32), network_for(start)), maxlen=1).pop()
+    return traits.mixed(planes(last), back)
 
 
 def strengths(problem: Problem) -> np.ndarray:
@@ -64,9 +83,26 @@ def strength(tv: Path, choice: Choice) -> Choice:
     problem, traits = tv.problem, tv.problem.traits
     freedom = tv.columns["freedom"][tv.columns["parameter"].index(choice.parameter)]
     residual = problem.residual(tv.method.reach(problem, choice.parameter).predicted)
-    planes = traits.mixed(residual).reshape(-1, traits.colours, residual[0].size)
-    energy = traits.colours * np.square(planes, dtype=float).sum((0, 2)).max()  # JPEG leaves most noise in brightness
-    noise = (energy / (problem.count * max(freedom, 0.1))) ** 0.5
-    red = float(np.clip(redness(residual), 1, 4))  # up to as much as JPEG and real lenses show
+    noise = norm(residual) / (problem.count * max(freedom, 0.1)) ** 0.5
+    red = float(np.clip(redness(to_host(residual)), 1, 4))  # up to as much as JPEG and real lenses show
     reason = f"to match the {'correlated ' * (red > WHITE)}noise that the best fit of total variation leaves"
     return Choice(max(float(noise * red**0.7), 1e-5 * traits.scale), reason, choice.at_edge)
+
+
+def first_estimate(problem: Problem, strength: float, effort: float = 1.0) -> Splitting:
+    """The splitting solver with total variation, at the weight that suits this strength."""
+    solver, scale = Splitting(problem, TotalVariation), problem.traits.scale
+    solver.steps = round(effort * solver.steps)
+    solver.run(0.9 * (strength / scale) ** EXPONENT * scale)
+    return solver
+
+
+def noise_map(problem: Problem, system: Diagonal | Iterative) -> Array:
+    """How the noise in brightness varies over the estimate, as (pictures, 1, rows, columns)."""
+    traits, spread = problem.traits, problem.likelihood.spread
+    together = COLOURS if traits.colours == COLOURS else 1
+    xp, (planes, *shape) = namespace(system.x), system.x.shape
+    if spread is None:
+        return xp.ones((planes // together, 1, *shape), dtype=system.x.dtype, device=system.x.device)
+    variance = spread**2 if traits.palette is None else traits.mixed(spread**2, traits.palette**2)
+    return xp.sqrt(system.gathered(variance[::together, ...]))[:, None, ...]

@@ -1,5 +1,6 @@
 """The linear system at the heart of the splitting solver, (AᵀA + ratio LᵀL) x = Aᵀu + ratio v, for each kind of A."""
 
+import math
 from functools import cache, partial
 from itertools import islice
 from typing import Any
@@ -60,13 +61,23 @@ class Diagonal:
 
     def gathered(self, y: Array) -> Array:
         """For each pixel, the mean of the data that its light fell on, or its own datum if that is more."""
-        y = self.place(y, "edge")
-        return np.maximum(y, self.grid.filtered(y, self.transfer.conj()))
+        xp, y = namespace(y), self.place(y, "edge")
+        return xp.maximum(y, self.grid.filtered(y, xp.conj(self.transfer)))
+
+    def covered(self, present: Array) -> Array:
+        """1 for each pixel with data over it, and 0 for the others."""
+        return self.place(present)
 
     def wiener(self, residual: Array) -> Map:
-        """From a spectrum d to (AᵀA + d)⁻¹Aᵀ of a residual."""
-        back, power = self.grid.forward(self.place(residual)) * self.transfer.conj(), self.power()
-        return lambda damping: self.grid.inverse(back * (1 / (power + damping)))
+        """From spectra d, one for each colour of a picture, to (AᵀA + d)⁻¹Aᵀ of a residual."""
+        xp, power = namespace(residual), self.power()
+        back = self.grid.forward(self.place(residual)) * xp.conj(self.transfer)
+
+        def solve(damping: Array) -> Array:
+            spectra = xp.reshape(back, (-1, *damping.shape)) * (1 / (power + damping))
+            return self.grid.inverse(xp.reshape(spectra, back.shape))
+
+        return solve
 
 
 class Iterative:
@@ -93,20 +104,31 @@ class Iterative:
 
     def power(self) -> Array:
         """As at the middle of the image."""
-        point = np.zeros_like(self.x[:1])
-        point[0, *(n // 2 for n in self.grid.shape)] = point.size**0.5
-        return abs(self.grid.forward(self.operator.adjoint(self.predict(point)))[0])
+        xp, shape = namespace(self.x), self.grid.shape
+        point = xp.zeros_like(self.x[:1, ...])
+        point[0, *(n // 2 for n in shape)] = math.prod(shape) ** 0.5
+        return xp.abs(self.grid.forward(self.operator.adjoint(self.predict(point)))[0, ...])
 
     def gathered(self, y: Array) -> Array:
-        seen = self.operator.adjoint(np.ones_like(y))
-        return np.divide(self.operator.adjoint(y), seen, out=np.ones_like(seen), where=seen > 0.01 * seen.max())
+        xp = namespace(y)
+        seen = self.operator.adjoint(xp.ones_like(y))
+        least = 0.01 * float(xp.max(seen))
+        return xp.where(seen > least, self.operator.adjoint(y) / xp.clip(seen, least, None), xp.ones_like(seen))
+
+    def covered(self, present: Array) -> Array:
+        return namespace(present).astype(self.operator.adjoint(self.place(present)) > 0.5, present.dtype)
 
     def wiener(self, residual: Array) -> Map:
-        grid, power, data = self.grid, self.power(), self.place(residual)
+        xp, grid, power, data = namespace(residual), self.grid, self.power(), self.place(residual)
 
-        def solve(damping: Array) -> Array:
-            x, penalty = np.zeros_like(self.x), partial(grid.filtered, response=damping)
-            self._minimise(data, x, np.zeros_like(data), penalty, 0.0, self._damped(power, damping), self.steps[1])
+        def solve(dampings: Array) -> Array:
+            x, colours = xp.zeros_like(self.x), dampings.shape[0]
+            for colour in range(colours):
+                planes, damping = (slice(colour, None, colours), ...), dampings[colour, ...]
+                part, own = xp.zeros_like(x[planes]), xp.asarray(data[planes], copy=True)
+                penalty, inverse = partial(grid.filtered, response=damping), self._damped(power, damping)
+                self._minimise(own, part, xp.zeros_like(own), penalty, 0.0, inverse, self.steps[1])
+                x[planes] = part
             return x
 
         return solve
@@ -148,6 +170,9 @@ class Patchwise(Iterative):
     def gathered(self, y: Array) -> Array:
         y = self.grid.place(y, "edge")
         return np.maximum(y, self.operator.adjoint(y))
+
+    def covered(self, present: Array) -> Array:
+        return self.place(present)
 
     def _damped(self, power: Array, damping: Array) -> Map:
         return patchwise.resampled_inverse(self.operator, damping)

@@ -1,65 +1,83 @@
-"""A small learned prior for photographs: three stages, each of two Wiener filters and a network.
+"""The trained stages, ready to run: by ONNX Runtime on NumPy's arrays, and by torch on its own.
 
-The network sees only differences, in units of the noise, so brightness and units cannot matter.
-training/train.py makes the weights, and its `Stage` is the twin of the one here.
+training/export.py writes both forms from one checkpoint, and a test holds them together.
 """
 
-from collections.abc import Callable
+import os
 from functools import cache
 from importlib import resources
-from itertools import pairwise
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..backend import fourier, network
+from ..backend import threads
+from ..backend.arrays import Array, is_foreign, is_tensor, like, to_host
+from .stages import Network
 
-_BANDS = 0, 1 / 16, 1 / 8, 1 / 4, 1  # cycles per pixel
-_TILT = 1 / 3
-_TRAINED = 5e-4, 0.15  # the noise, relative to the contrast, for which the stages were trained
-
-
-class Level(NamedTuple):
-    """The noise to allow for."""
-
-    strength: float  # its deviation
-    finest: float  # its deviation in the finest detail
-    contrast: float
-    spread: np.ndarray | None  # how it varies over the estimate
+_FILES = resources.files(__package__) / "trained"
 
 
-class Stage(NamedTuple):
-    damping: np.ndarray  # for each of two Wiener filters, its logarithm as a line in that of the noise
-    biases: np.ndarray  # the layers' biases, as a linear function of what the filter passes and of the noise
-    layers: list[np.ndarray]
-    shift: int
-
-    def change(
-        self, x: np.ndarray, wiener: Callable[[np.ndarray | float], np.ndarray], power: np.ndarray, noise: Level
-    ) -> np.ndarray:
-        """What to add to x. `wiener(d)` is (AᵀA + d)⁻¹Aᵀ of the residual, and `power` is the spectrum of AᵀA."""
-        level = float(np.log(np.clip(noise.strength / noise.contrast, *_TRAINED) / 0.01))
-        # A strength above the finest noise means that the errors are smooth, so fine detail needs less damping.
-        excess = float(np.clip(np.log(noise.strength / (noise.finest or noise.strength)), 0, 2.5))
-        radius = fourier.radius(x.shape[1:])
-        tilt = (0.05 + 30 * radius**2) ** (-_TILT * excess) if excess else 1
-        gentle, bold = (float(np.exp(a + b * level)) * tilt for a, b in self.damping)
-        change, bolder, inverse = wiener(gentle), wiener(bold), 1 / (power + gentle)
-        passed = power * inverse
-        gain = float((passed * inverse).mean()) ** 0.5
-        bands = ((low <= radius) & (radius < high) for low, high in pairwise(_BANDS))
-        shares = [passed.sum(where=band) / max(1, np.count_nonzero(band)) for band in bands]
-        bias = np.einsum("t,tlc->lc", [*shares, level / 2, np.log(gain), 1], self.biases)
-        unit = float(3 * noise.strength * gain)
-        for k, plane in enumerate(x):
-            inputs = [(plane + change[k] - plane.mean()) / unit, change[k] * (2 / unit), bolder[k] / unit]
-            spread = None if noise.spread is None else noise.spread[k]
-            change[k] += unit * network.apply(self.layers, bias, inputs, spread, self.shift)
-        return change
+def network_for(x: Array) -> Network:
+    """The stages for arrays of this kind, on their device."""
+    if is_tensor(x):
+        return _on_device(x.device)
+    return _ByWayOfTheHost(x) if is_foreign(x) else _compiled(threads.count())
 
 
 @cache
-def stages() -> list[Stage]:
-    with (resources.files(__package__) / "network.npz").open("rb") as file, np.load(file) as stored:
-        layers = [[network.pack(stored[f"{k}.{i}"]) for i in range(6)] for k in range(3)]
-        return [Stage(stored[f"{k}.damping"], stored[f"{k}.biases"], layers[k], k % 2) for k in range(3)]
+def _weights() -> list[dict[str, np.ndarray]]:
+    stages: dict[str, dict[str, np.ndarray]] = {}
+    with (_FILES / "weights.npz").open("rb") as file, np.load(file) as stored:
+        for key in stored.files:
+            stage, _, name = key.partition(".")
+            stages.setdefault(stage, {})[name] = stored[key].astype("f4")
+    return list(stages.values())
+
+
+@cache
+def _on_device(device: Any) -> Network:
+    import torch
+
+    from . import layers
+
+    return layers.Network([{name: torch.asarray(w, device=device) for name, w in each.items()} for each in _weights()])
+
+
+class _Compiled:
+    """Each stage is a graph. Several threads may run it at once."""
+
+    def __init__(self, workers: int) -> None:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = workers, 3
+        options.enable_mem_pattern = options.enable_cpu_mem_arena = False  # They would keep each tile's memory.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self.weights = _weights()
+        graphs = ((_FILES / f"stage{index}.onnx").read_bytes() for index in range(len(self.weights)))
+        self.sessions = [onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"]) for graph in graphs]
+
+    def run(self, index: int, inputs: Array, spread: Array, gain: Array, bias: Array, memory: Array) -> tuple:
+        session = self.sessions[index]
+        given = {"inputs": inputs, "spread": spread, "gain": gain, "bias": bias, "memory": memory}
+        change, *rest = session.run(None, {each.name: given[each.name] for each in session.get_inputs()})
+        return change, rest[0] if rest else None
+
+
+_compiled = cache(_Compiled)
+
+
+class _ByWayOfTheHost:
+    """The array API has no convolution, so other libraries' arrays visit the graphs."""
+
+    def __init__(self, sample: Array) -> None:
+        self.weights = [{name: like(sample, w) for name, w in each.items()} for each in _weights()]
+
+    def run(self, index: int, inputs: Array, spread: Array, gain: Array, bias: Array, memory: Array) -> tuple:
+        change, memory = _compiled(threads.count()).run(index, *map(to_host, (inputs, spread, gain, bias, memory)))
+        return like(inputs, change), memory
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_compiled.cache_clear)  # a child has none of its parent's threads

@@ -1,9 +1,11 @@
 """Isotropic total variation (Rudin, Osher and Fatemi 1992), with the colours of a pixel in one norm."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ..backend import splitting, threads
-from ..backend.arrays import Array, fast_path, like, namespace, to_host
+from ..backend.arrays import Array, fast_path, like, namespace, real_type, to_host
 from ..errors import DeblurError
 from ..operators.differences import gradient, gradient_adjoint
 from ..problem import Problem
@@ -11,6 +13,20 @@ from ..problem import Problem
 #: The best weight grows as this power of the noise, with both as shares of the contrast.
 EXPONENT = 1.6
 _THRESHOLD = 0.05  # as a share of the contrast. It sets how fast the steps converge, not where to.
+
+
+class _Limits:
+    """Differences at or past `ends` (x, y, z) carry no penalty."""
+
+    def __init__(self, ends: np.ndarray, field: Array) -> None:
+        self.ends, self._field = ends, field
+
+    @cached_property
+    def counted(self) -> Array:
+        """The same as ones and zeros, by which a field of differences can be multiplied."""
+        places = np.indices(self._field.shape[3:])[::-1][: self._field.shape[0]]
+        inside = np.stack([place < end for place, end in zip(places, self.ends, strict=False)])
+        return like(self._field, inside[:, None, None].astype(real_type(self._field)))
 
 
 class TotalVariation:
@@ -24,7 +40,7 @@ class TotalVariation:
         colours = problem.traits.colours
         self.layout = x.shape[0] // colours, colours, *(1, 1, *x.shape[1:])[-3:]
         self.state, self.target = (xp.zeros((len(shape), *self.layout), dtype=x.dtype, device=x.device) for _ in "st")
-        self.limits = np.array((1, 1, *shape)[:-4:-1]) - (not problem.wraps)
+        self.limits = _Limits(np.array((1, 1, *shape)[:-4:-1]) - (not problem.wraps), self.state)
         self.pull = xp.empty(self.layout, dtype=x.dtype, device=x.device)
 
     def step(self, x: Array, relax: float) -> Array:
@@ -41,19 +57,22 @@ def variation(x: Array, colours: int) -> float:
     return float(np.sqrt(squares.reshape(-1, colours, x[0].size).sum(1)).sum())
 
 
-def _loops(x: Array, state: Array, target: Array, limits: Array, threshold: float, relax: float, pull: Array) -> None:
+def _loops(x: Array, state: Array, target: Array, limits: _Limits, threshold: float, relax: float, pull: Array) -> None:
     rows, real = x.size // (x.shape[1] * x.shape[-1]), x.dtype.type
-    threads.split(splitting.shrink_gradient, rows, x.size, x, state, target, limits, real(threshold), real(relax))
+    threads.split(splitting.shrink_gradient, rows, x.size, x, state, target, limits.ends, real(threshold), real(relax))
     threads.split(splitting.gradient_adjoint, rows, x.size, target, pull)
 
 
 @fast_path(_loops)
-def _shrink(x: Array, state: Array, target: Array, limits: Array, threshold: float, relax: float, pull: Array) -> None:
-    """Images are (groups, colours, z, y, x). Differences at or past `limits` (x, y, z) carry no penalty."""
-    xp, ndim = namespace(x), state.shape[0]
-    counted = like(x, (limits > np.indices(x.shape[2:])[::-1].T).T[:ndim, None, None])
-    state += relax * (gradient(x, ndim) - (state + target) / 2)
-    penalised = xp.where(counted, state, xp.zeros_like(state))
-    length = xp.sqrt(xp.sum(penalised**2, axis=(0, 2), keepdims=True))
-    target[...] = state - 2 * threshold / xp.clip(length, threshold, None) * penalised
+def _shrink(
+    x: Array, state: Array, target: Array, limits: _Limits, threshold: float, relax: float, pull: Array
+) -> None:
+    """Images are (groups, colours, z, y, x)."""
+    xp = namespace(x)
+    state *= 1 - relax / 2
+    state += relax * (gradient(x, state.shape[0]) - target / 2)
+    penalised = state * limits.counted
+    length = xp.sqrt(xp.sum(penalised * penalised, axis=(0, 2), keepdims=True))
+    penalised *= 2 * threshold / xp.clip(length, threshold, None)
+    target[...] = state - penalised
     pull[...] = gradient_adjoint(target)

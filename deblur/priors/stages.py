@@ -1,0 +1,97 @@
+"""The learned prior: a few stages, each of two Wiener filters of the residual and a network that cleans up after them.
+
+Training and restoring both run `refine`, on arrays of (pictures, colours, rows, columns) whose colours lie along the
+palette. The network sees only differences, in units of the noise, so brightness and units cannot matter.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ..backend import fourier
+from ..backend.arrays import Array, like, namespace
+from ..problem import Traits
+
+COLOURS = 3  # that the network takes together. A grey picture has zeros for two of them.
+CELL = 4  # pixels a side in its coarsest cells. Windows agree where their corners are multiples of this.
+_TOLD = "damping", "gain", "bias", "size"  # what each stage works out from the conditions
+_BANDS = 0, 1 / 16, 1 / 8, 1 / 4, 1  # cycles per pixel
+_LEVELS = 5e-4, 0.2  # the strength, over the contrast, that the network is told of
+_EXCESS = -0.7, 2.5  # likewise the logarithm of the strength over the noise in the finest detail
+
+
+class Conditions(NamedTuple):
+    """What the network is told of each picture."""
+
+    summary: Array  # (pictures, numbers), which sets its filters, gains and biases
+    unit: Array  # (pictures, 1, 1, 1): about three deviations of the noise that a Wiener filter leaves
+
+    @classmethod
+    def of(cls, strength: float, traits: Traits, power: np.ndarray, shape: Sequence[int]) -> "Conditions":
+        """`power` is the half spectrum of AᵀA on a grid of this shape."""
+        level = float(np.log(np.clip(strength / traits.scale, *_LEVELS) / 0.01))
+        # A strength above the finest noise means that the errors are smooth, as JPEG's and a wrong PSF's are.
+        excess = float(np.clip(np.log(strength / (traits.sigma or strength)), *_EXCESS))
+        radius, inverse = fourier.radius(shape), 1 / (power + float(0.05 * np.exp(1.2 * level)))
+        passed = power * inverse
+        gain = float((passed * inverse).mean()) ** 0.5
+        bands = ((low <= radius) & (radius < high) for low, high in pairwise(_BANDS))
+        shares = [2 * passed[band].sum() / max(1, np.count_nonzero(band)) - 1 for band in bands]
+        colour = [1, min(traits.colour_noise, 1.5)] if traits.colours == COLOURS else [-1, 0]
+        summary = [1, level / 2, excess, np.log(gain), bool(traits.noise.gain), *colour, *shares]
+        return cls(np.array([summary], "f4"), np.full((1, 1, 1, 1), 3 * strength * gain, "f4"))
+
+
+class Fit(NamedTuple):
+    """What the data say of an estimate."""
+
+    wiener: Callable[[Array], Array]  # from a spectrum d to (AᵀA + d)⁻¹Aᵀ of the residual
+    seen: Array  # (pictures, 1, rows, columns): 1 where there are data, and 0 elsewhere
+
+
+class Network(Protocol):
+    @property
+    def weights(self) -> Sequence[Mapping[str, Array]]:
+        """Of each stage."""
+
+    def run(self, index: int, inputs: Array, spread: Array, gain: Array, bias: Array, memory: Array) -> tuple:
+        """The stage's change, in multiples of `spread`, and its memory, which is None before the first."""
+
+
+def refine(
+    x: Array, fit: Callable[[Array], Fit], conditions: Conditions, spread: Array, network: Network
+) -> Iterator[Array]:
+    """The estimate after each stage. `spread` is shaped like `Fit.seen`, and says how the noise varies."""
+    xp, (_, colours, height, width), memory = namespace(x), x.shape, None
+    pitch = like(x, np.log(0.05 + 30 * fourier.radius(x.shape[2:]) ** 2) / 3)
+    unit, level = conditions.unit, xp.mean(x, axis=(2, 3), keepdims=True)
+    for stage, weights in enumerate(network.weights):
+        hidden = xp.tanh(conditions.summary @ weights["hidden"])
+        told = xp.concat([conditions.summary, hidden], axis=1)
+        curves, gain, bias, size = ((told @ weights[name])[..., None, None] for name in _TOLD)
+        curves = xp.reshape(curves, (-1, 2, 3, COLOURS, 1, 1))[:, :, :, :colours, ...]
+        wiener, seen = fit(x)
+        gentle, bold = (
+            wiener(xp.exp(curves[:, k, 0, ...] + pitch * (curves[:, k, 1, ...] + pitch * curves[:, k, 2, ...])))
+            for k in range(2)
+        )
+        x = x + gentle
+        blank = [xp.zeros_like(seen)] * (COLOURS - colours)
+        planes = [(x - level) / unit, *blank, gentle * (2 / unit), *blank, bold / unit, *blank, (1 - seen) * spread]
+        inputs = _wrapped(xp.concat(planes, axis=1), 1)
+        change, memory = network.run(stage, inputs, _wrapped(spread, 0), xp.exp(gain), bias, memory)
+        x = x + change[:, :colours, :height, :width] * (unit * xp.exp(size[:, :colours, ...]) * spread)
+        yield x
+
+
+def _wrapped(planes: Array, margin: int) -> Array:
+    """Periodic planes, carried on to a whole number of cells, and by a margin all round."""
+    xp = namespace(planes)
+    for axis in 2, 3:
+        length, lead = planes.shape[axis], (slice(None),) * axis
+        after = margin + -length % CELL
+        ends = [planes[*lead, : min(length, after - start), ...] for start in range(0, after, length)]
+        planes = xp.concat([planes[*lead, length - margin :, ...], planes, *ends], axis=axis) if after else planes
+    return planes
