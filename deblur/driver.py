@@ -64,7 +64,7 @@ class Solver:
             assert self.parameter is not None
             return Choice(self.parameter, "as given"), None
         pilot = self.method.pilot if self.rule is rules.RULES["auto"] else None
-        path = Path(problem, pilot.method if pilot else self.method)
+        path = Path(pilot.simplify(problem), pilot.method) if pilot else Path(problem, self.method)
         with np.errstate(over="ignore", invalid="ignore"):  # divergence is caught, and named
             choice = self.rule(path)
         if pilot:
@@ -100,7 +100,7 @@ class Solver:
             choice = choice._replace(parameter=point.parameter)  # A user's path may end early.
         # A sweep warm-starts each point from the last. Solving afresh gives what this parameter always gives.
         if point is None or point.parameter != choice.parameter or (self.rule and self.method.sweep):
-            point = self.method.reach(problem, choice.parameter)
+            point = path.kept(choice.parameter) or self.method.reach(problem, choice.parameter)
         reason, warnings = self.explain(choice, point.note)
         return Solution(point.x, self.method.name, choice.parameter, self.stop, reason, path.history, warnings)
 

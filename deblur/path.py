@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .backend.arrays import Array
+from .backend.arrays import Array, copied
 from .backend.vectors import norm
 from .errors import DeblurError, amount
 from .problem import Point, Problem
@@ -30,6 +30,7 @@ class Pilot(NamedTuple):
     """A cheaper method on whose path the `auto` rule walks, and the way from its choice to the dearer method's."""
 
     method: "Method"
+    simplify: Callable[[Problem], Problem]  # to the problem that it walks on
     translate: Callable[["Path", Choice], Choice]
 
 
@@ -55,6 +56,7 @@ class Method:
     portable: bool = False  # it takes any library's arrays, and not only NumPy's
     spatial: bool = False  # its prior compares each pixel with its neighbours
     layered: bool = False  # it fits small bright lights itself, so clipped ones are not taken out for it
+    caveat: str = ""  # what each summary of its results must say
 
     def configured(self, rng: Any = 0, **options: Any) -> "Method":
         """This method with the options that are not None. A random one gets the same seed on every run."""
@@ -125,6 +127,8 @@ class Path:
         self.problem, self.method, self.until = problem, method, until
         self.columns: defaultdict[str, list[float]] = defaultdict(list)
         self.last: Point | None = None
+        self.noise_gains: dict[float, float] = {}  # at each parameter, if a twin showed them
+        self._kept: dict[str, Point] = {}
 
     def __iter__(self) -> Iterator[Point]:
         problem, start = self.problem, self.problem.start()
@@ -147,6 +151,15 @@ class Path:
         """Add the present point's values to the history."""
         for name, value in values.items():
             self.columns[name].append(value)
+
+    def keep(self, name: str) -> None:
+        """Hold the present step of an iteration in place of the last of this name, so that none is walked to twice."""
+        if self.method.sweep is None and (point := self.last) is not None:
+            x, predicted = point.x, point.predicted
+            self._kept[name] = self.kept(point.parameter) or point._replace(x=copied(x), predicted=copied(predicted))
+
+    def kept(self, parameter: float) -> Point | None:
+        return next((point for point in self._kept.values() if point.parameter == parameter), None)
 
     @property
     def history(self) -> History:

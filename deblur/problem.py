@@ -1,12 +1,14 @@
 """What every method is given, and what it yields."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from .backend.arrays import Array, namespace, pad
+from .backend.arrays import Array, like, namespace, pad, real_type, to_host
 from .backend.vectors import norm
 from .errors import DeblurError
 from .likelihoods import Likelihood
@@ -23,6 +25,9 @@ class Point(NamedTuple):
     size: float | None = None  # what the method penalises, for the L-curve; by default the distance from the start
     note: str = ""  # a sentence for the result, on how the estimate was computed
 
+    def on_host(self) -> "Point":
+        return self._replace(x=to_host(self.x), predicted=to_host(self.predicted))
+
 
 @dataclass(frozen=True)
 class Traits:
@@ -35,6 +40,7 @@ class Traits:
     colours: int = 1  # this many consecutive planes are the colours of one picture
     palette: np.ndarray | None = None  # the colours' principal directions, strongest first, one a row
     sky: float = 0.0  # the dark level that all the light stands on, where the image is sparse
+    colour_noise: float = 1.0  # the finest noise in hue over that in brightness: near 0 after JPEG or demosaicing
 
     @classmethod
     def of(cls, values: np.ndarray, noise: Noise) -> "Traits":
@@ -43,12 +49,18 @@ class Traits:
         scale = max(4 * float(values.std(dtype=float)), 1e-4 * peak)
         return cls(noise, float(noise.variance(values).mean(dtype=float)) ** 0.5, scale, float(values.min()))
 
-    def mixed(self, planes: np.ndarray, matrix: np.ndarray | None = None) -> np.ndarray:
+    def mixed(self, planes: Array, matrix: np.ndarray | None = None) -> Array:
         """`matrix` times the colours of every pixel. By default that takes them along the palette."""
         if self.palette is None:
             return planes
-        pixels = planes.reshape(-1, self.colours, planes[0].size)
-        return np.einsum("pc,gcn->gpn", self.palette if matrix is None else matrix, pixels).reshape(planes.shape)
+        xp, matrix = namespace(planes), self.palette if matrix is None else matrix
+        pixels = xp.reshape(planes, (-1, self.colours, math.prod(planes.shape[1:])))
+        return xp.reshape(_product(pixels, like(planes, matrix.astype(real_type(planes)))), planes.shape)
+
+
+def _product(pixels: Array, matrix: Array) -> Array:
+    """NumPy's matrix product would wake the threads of BLAS."""
+    return np.einsum("gcn,pc->gpn", pixels, matrix) if isinstance(pixels, np.ndarray) else matrix @ pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +107,35 @@ class Problem:
     def perturbed(self, change: Array) -> "Problem":
         return replace(self, likelihood=self.likelihood.perturbed(change))
 
+    def like(self, sample: Array) -> "Problem":
+        """This problem of NumPy's, in the library and on the device of `sample`."""
+
+        def moved(values: Array | None) -> Array:
+            return None if values is None else like(sample, values)
+
+        arrays = {name: moved(getattr(self.likelihood, name)) for name in ("observed", "missing", "saturated")}
+        return replace(self, likelihood=replace(self.likelihood, **arrays), truth=moved(self.truth))
+
+    def in_grey(self) -> "Problem":
+        """The problem of the colours' sum, scaled so that noise which is independent in each keeps its size."""
+        if (colours := self.traits.colours) == 1:
+            return self
+        xp, root, old, traits = namespace(self.observed), colours**0.5, self.likelihood, self.traits
+
+        def joined(planes: Array, join: Callable[..., Array]) -> Array:
+            return None if planes is None else join(xp.reshape(planes, (-1, colours, *planes.shape[1:])), axis=1)
+
+        noise = Noise(traits.noise.sigma, traits.noise.gain / root, traits.noise.offset * root)
+        likelihood = replace(
+            old,
+            observed=joined(old.observed, xp.sum) / root,
+            noise=noise,
+            missing=joined(old.missing, xp.any),
+            saturated=joined(old.saturated, xp.any),
+        )
+        traits = Traits(noise, traits.sigma, traits.scale * root, traits.floor * root)
+        return replace(self, likelihood=likelihood, traits=traits, truth=None)
+
     def start(self) -> Array:
         """A new first estimate: zero, or the data extended past the frame and blurred once more.
 
@@ -114,6 +155,11 @@ class Problem:
     def shown(self, x: Array) -> Array:
         """The part of an estimate that the user gets."""
         return x[:, *self.operator.frame] if isinstance(self.operator, Convolution) else x
+
+    def noise_gain(self, response: Array, size: float) -> float:
+        """From an estimate's response to white noise of this size in the data."""
+        shown = self.shown(response)
+        return norm(shown) / math.prod(shown.shape) ** 0.5 / size
 
     def error(self, x: Array) -> float:
         """The distance from the truth."""

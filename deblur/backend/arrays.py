@@ -5,7 +5,9 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from array_api_compat import array_namespace, is_array_api_obj
+from array_api_compat import array_namespace, is_array_api_obj, is_torch_array
+
+from . import loops
 
 Array = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -20,13 +22,25 @@ def is_foreign(x: object) -> bool:
     return not isinstance(x, np.ndarray | np.generic) and hasattr(x, "__dlpack__") and is_array_api_obj(x)
 
 
+def is_tensor(x: object) -> bool:
+    return is_torch_array(x)
+
+
 def to_host(x: Any) -> Any:
-    return np.from_dlpack(x, device="cpu") if is_foreign(x) else x
+    if not is_foreign(x):
+        return x
+    if is_tensor(x):  # NumPy has no bfloat16.
+        return (x.float() if str(x.dtype) == "torch.bfloat16" else x).numpy(force=True)
+    return np.from_dlpack(x, device="cpu")
 
 
 def like(x: Array, values: np.ndarray) -> Array:
-    """NumPy's `values` in the library and on the device of `x`."""
-    return namespace(x).asarray(values, device=x.device) if is_foreign(x) else values
+    """NumPy's `values` in the library and on the device of `x`. torch takes none that are flipped or read-only."""
+    return namespace(x).asarray(np.require(values, None, ("C", "W")), device=x.device) if is_foreign(x) else values
+
+
+def copied(x: Array) -> Array:
+    return namespace(x).asarray(x, copy=True)
 
 
 def real_type(x: Array) -> np.dtype:
@@ -40,7 +54,7 @@ def fast_path(for_numpy: Callable[..., Any]) -> Callable[[Function], Function]:
     def decorate(portable: Function) -> Function:
         @wraps(portable)
         def either(x: Array, *rest: Any) -> Any:
-            return (for_numpy if isinstance(x, np.ndarray) else portable)(x, *rest)
+            return (for_numpy if isinstance(x, np.ndarray) and loops.wanted() else portable)(x, *rest)
 
         return cast(Function, either)
 
@@ -56,12 +70,21 @@ def into(out: Array | None, values: Array) -> Array:
 
 
 def pad(x: Array, margins: Sequence[tuple[int, int]], mode: Any = "constant") -> Array:
-    """Each plane of `x` with margins, as by `numpy.pad`. It is for setting up, and goes by way of the host."""
-    return like(x, np.pad(to_host(x), [(0, 0), *margins], mode))
+    """Each plane of `x` with margins, as by `numpy.pad`, in a mode that copies values or adds zeros."""
+    if not is_foreign(x):
+        return np.pad(x, [(0, 0), *margins], mode)
+    xp, sides = namespace(x), list(zip(x.shape[1:], margins, strict=True))
+    if mode == "constant":
+        wider = xp.zeros((x.shape[0], *(n + sum(both) for n, both in sides)), dtype=x.dtype, device=x.device)
+        wider[:, *(slice(before, before + n) for n, (before, _) in sides)] = x
+        return wider
+    for axis, (n, both) in enumerate(sides, 1):
+        x = xp.take(x, like(x, np.pad(np.arange(n), both, mode)), axis=axis)
+    return x
 
 
 def local_mean(x: Array, width: int, mode: Any = "reflect") -> Array:
-    """Each plane of `x` averaged over a box, likewise."""
+    """Each plane of `x` averaged over a box. It is for setting up, and goes by way of the host."""
     from scipy.ndimage import uniform_filter
 
     return like(x, uniform_filter(to_host(x), width, mode=mode, axes=range(1, x.ndim)))

@@ -9,6 +9,8 @@ from scipy.fft import next_fast_len
 from . import threads
 from .arrays import Array, into, namespace
 
+Box = tuple[slice, ...]
+
 
 def fast_shape(shape: Sequence[int]) -> tuple[int, ...]:
     """The smallest shape, at least this large, whose lengths have no prime factor above 5."""
@@ -35,6 +37,23 @@ def inverse(spectrum: Array, ndim: int, out: Array) -> Array:
         _along(np.fft.ifft, spectrum, spectrum, axis, out.shape[axis])
     _along(np.fft.irfft, spectrum, out, -1, out.shape[-1])
     return out
+
+
+def filter_part(x: np.ndarray, response: np.ndarray, spectrum: np.ndarray, filled: Box, wanted: Box) -> None:
+    """Multiply the spectrum of `x`, in place. It is zero outside the box `filled`, and comes out right in `wanted`.
+
+    So lines of zeros and lines that nobody reads are not transformed, which saves a third of the work on a stack.
+    """
+    last = x.ndim - 1
+    _along(np.fft.rfft, x[filled[:last]], spectrum[filled[:last]], -1, x.shape[-1])
+    for axis in reversed(range(last)):
+        lead, span = filled[:axis], filled[axis]
+        spectrum[*lead, : span.start] = spectrum[*lead, span.stop :] = 0
+        _along(np.fft.fft, spectrum[lead], spectrum[lead], axis - x.ndim, x.shape[axis])
+    spectrum *= response
+    for axis in range(last):
+        _along(np.fft.ifft, spectrum[wanted[:axis]], spectrum[wanted[:axis]], axis - x.ndim, x.shape[axis])
+    _along(np.fft.irfft, spectrum[wanted[:last]], x[wanted[:last]], -1, x.shape[-1])
 
 
 def power(spectrum: Array) -> Array:

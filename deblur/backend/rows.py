@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from . import compiled
+from .loops import compiled
 
 LANES = 4  # neighbouring taps that one instruction covers
 

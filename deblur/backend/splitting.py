@@ -6,7 +6,7 @@ Differences are periodic, and those at or past `limits` (x, y, z) carry no penal
 
 import numpy as np
 
-from . import compiled
+from .loops import compiled
 
 
 @compiled

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from . import compiled
+from .loops import compiled
 
 GROUP = 4  # taps applied in one sweep; lists are padded to a multiple of it with zero weights
 _RUN = 1024  # outputs that stay in the first-level cache while every tap is applied

@@ -5,13 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, TypeVar
 
-import joblib
 from threadpoolctl import threadpool_limits
 
 from ..errors import DeblurError
@@ -23,7 +22,14 @@ MAX_WORKERS = 1024
 _WORTH_SPLITTING = 150_000  # elements; below this, waking a thread costs more than it saves
 
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
-_available = cache(joblib.cpu_count)  # heeds the affinity mask and a container's CPU quota
+
+
+@cache
+def _available() -> int:
+    """This heeds the affinity mask and a container's CPU quota."""
+    import joblib
+
+    return joblib.cpu_count()
 
 
 def count() -> int:
@@ -83,6 +89,27 @@ def stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     finally:
         for future in pending:
             future.cancel()
+
+
+def ahead(items: Iterator[Item], use: Callable[..., Result]) -> Callable[..., Result]:
+    """A function that calls `use(next(items), ...)`. Between calls, another thread works out the next item."""
+    if count() == 1:
+        return lambda *arguments: use(next(items), *arguments)
+
+    def step() -> Item:
+        with alone():
+            return next(items)
+
+    pool, context = _pool(count()), copy_context()
+    coming = pool.submit(context.run, step)
+
+    def call(*arguments: Any) -> Result:
+        nonlocal coming
+        result = use(coming.result(), *arguments)
+        coming = pool.submit(context.run, step)
+        return result
+
+    return call
 
 
 def split(loop: Callable[..., Any], length: int, size: int, *arguments: Any) -> None:

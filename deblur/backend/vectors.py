@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from . import compiled, threads
+from . import threads
 from .arrays import Array, fast_path, namespace
+from .loops import compiled
 
 _CHUNK = 4096
 

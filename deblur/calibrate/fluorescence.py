@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage, optimize
+from scipy import fft, ndimage
 
 from .. import psf
 from ..psf.microscope import useful_extent
@@ -73,6 +73,7 @@ class _Spectrum:
 
     def fit(self, passed: Passed) -> tuple[float, float, float]:
         """The least misfit, and the two sizes that give it. `passed` is a model's transfer function in each plane."""
+        from scipy import optimize
 
         def residuals(values: np.ndarray) -> np.ndarray:
             level, noise, slope, aspect, knee, across, along = values

@@ -5,14 +5,16 @@ grow with brightness, so the brightest star is no sharper than the PSF itself, w
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy import ndimage
 
-from ..backend import compiled, threads
+from ..backend import threads
 from ..noise import Noise
 
 _REACH = 4
+_BAND = 100_000  # pixels that are screened at once, in the cache
 _LEAST = 4.0, 5.0  # limits for a lone pixel and for a track, above the sharpness of a star two pixels wide
 _MARGIN = 2.0  # over the PSF's own sharpness
 _DEVIATIONS = 8.0  # of the noise, which an outlier must exceed
@@ -44,97 +46,81 @@ class Screen:
         found = np.zeros(planes.shape, bool)
         if planes.ndim > 2 and min(planes.shape[-2:]) > _REACH:
             flat = planes.reshape(-1, *planes.shape[-2:])
-            padded, rows = np.pad(flat, [(0, 0), (_REACH,) * 2, (_REACH,) * 2], "reflect"), len(flat) * flat.shape[1]
-            limits = self.lone, self.track, self.floor, self.white, self.noise.sigma, self.noise.gain, self.noise.offset
-            threads.split(_screen, rows, planes.size // 4, padded, found.reshape(flat.shape), *map(float, limits))
+            padded, marks = np.pad(flat, [(0, 0), (_REACH,) * 2, (_REACH,) * 2], "reflect"), found.reshape(flat.shape)
+            rows = max(1, _BAND // flat.shape[2])
+            bands = [(k, top) for k in range(len(flat)) for top in range(0, flat.shape[1], rows)]
+
+            def screen(first: int, last: int) -> None:
+                for k, top in bands[first:last]:
+                    self._mark(padded[k], marks[k], top, rows)
+
+            threads.split(screen, len(bands), planes.size // 4)
         return found
+
+    def _mark(self, padded: np.ndarray, found: np.ndarray, top: int, rows: int) -> None:
+        """In some rows of a plane. Each step looks further around fewer pixels."""
+        noise, least = self.noise, max(self.floor, _DEVIATIONS * self.noise.sigma)
+        band = padded[_REACH - 1 : 1 - _REACH, _REACH - 1 : 1 - _REACH][top : top + rows + 2]
+        twice = 2 * band[1:-1, 1:-1]
+        bends = np.maximum(abs(twice - band[1:-1, :-2] - band[1:-1, 2:]), abs(twice - band[:-2, 1:-1] - band[2:, 1:-1]))
+        y, x = np.divmod(np.flatnonzero(bends > least) + top * found.shape[1], found.shape[1])
+        if not y.size:
+            return
+        near = _patches(padded, y, x, 2)
+        value = near[2, 2]
+        for sign in 0, 1, -1:  # a lone pixel, a bright track and a dark one
+            excess = value - _opened(near, sign)[0, 0] if sign else _curl(near)[1, 1]
+            size, base = abs(excess), value - excess
+            variance = noise.sigma**2 + noise.gain * (base + excess / 2 - noise.offset)
+            if not (far := (size >= least) & (size**2 >= _DEVIATIONS**2 * variance) & (base <= self.white)).any():
+                continue
+            v, u = y[far], x[far]
+            around = _around_track(_patches(padded, v, u, _REACH), sign) if sign else _around_lone(near[..., far])
+            # At the edge, the mirror makes a slope a ridge.
+            mirrored = 1 + ((v == 0) | (u == 0) | (v == found.shape[0] - 1) | (u == found.shape[1] - 1))
+            found[v, u] |= size[far] / (self.track if sign else self.lone) > around * mirrored
 
 
 _HALF_STEP = np.array([3, -25, 150, 150, -25, 3]) / 256  # interpolates between pixels, where stars lie too
+_LONE = np.outer([-0.5, 1, -0.5], [-0.5, 1, -0.5])[..., None]  # the curl of a lone pixel
 
 
-@compiled
-def _curl(p: np.ndarray, y: int, x: int) -> float:
+def _patches(padded: np.ndarray, y: np.ndarray, x: np.ndarray, radius: int) -> np.ndarray:
+    """The squares around some pixels, as (rows, columns, pixels). The functions below give smaller squares."""
+    steps, width = np.arange(-radius, radius + 1) + _REACH, padded.shape[1]
+    return padded.take(np.add.outer(np.add.outer(steps * width, steps), y * width + x)).astype(float)
+
+
+def _curl(p: np.ndarray) -> np.ndarray:
     """The second difference along both axes: a lone pixel's whole excess, and nothing of a straight edge."""
-    sides = p[y - 1, x] + p[y + 1, x] + p[y, x - 1] + p[y, x + 1]
-    corners = p[y - 1, x - 1] + p[y - 1, x + 1] + p[y + 1, x - 1] + p[y + 1, x + 1]
-    return np.float64(p[y, x]) - sides / 2 + corners / 4
+    return np.diff(np.diff(p, 2, 0), 2, 1) / 4
 
 
-@compiled
-def _around_lone(p: np.ndarray, y: int, x: int, excess: float) -> float:
-    """The largest excess of a neighbour, once this pixel's is taken away."""
-    most = 0.0
-    for i in range(-1, 2):
-        for j in range(-1, 2):
-            most = max(most, abs(_curl(p, y + i, x + j) - excess * (-0.5) ** (abs(i) + abs(j))))
-    return most
+def _around_lone(p: np.ndarray) -> np.ndarray:
+    """The largest excess of a neighbour, once the middle pixel's is taken away."""
+    curl = _curl(p)
+    return abs(curl - curl[1, 1] * _LONE).max((0, 1))
 
 
-@compiled
-def _opened(p: np.ndarray, y: int, x: int, sign: float) -> float:
-    """The value without whatever is too thin to hold a cross of five pixels: bright things, or for -1 dark ones."""
-    best = -np.inf
-    for v, u in (y, x), (y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1):
-        best = max(
-            best, min(sign * p[v, u], sign * p[v - 1, u], sign * p[v + 1, u], sign * p[v, u - 1], sign * p[v, u + 1])
-        )
-    return sign * best
+def _opened(p: np.ndarray, sign: int) -> np.ndarray:
+    """The values without whatever is too thin to hold a cross of five pixels: bright things, or for -1 dark ones."""
+    for extreme in (np.minimum, np.maximum)[::sign]:
+        p = reduce(extreme, (p[1:-1, 1:-1], p[:-2, 1:-1], p[2:, 1:-1], p[1:-1, :-2], p[1:-1, 2:]))
+    return p
 
 
-@compiled
-def _around_track(p: np.ndarray, y: int, x: int, sign: float, enough: float) -> float:
-    """The range of the opened values around a pixel, or as much of it as exceeds `enough`."""
-    low, high = np.inf, -np.inf
-    for i in range(-2, 3):
-        for j in range(-2, 3):
-            value = _opened(p, y + i, x + j, sign)
-            low, high = min(low, value), max(high, value)
-            if high - low > enough:
-                return high - low
-    return high - low
+def _around_track(p: np.ndarray, sign: int) -> np.ndarray:
+    return np.ptp(_opened(p, sign), (0, 1))
 
 
-@compiled
 def _sharpest(points: np.ndarray, floor: float) -> tuple[float, float]:
-    lone = track = 0.0
-    for p in points:
-        for y in range(_REACH, p.shape[0] - _REACH):
-            for x in range(_REACH, p.shape[1] - _REACH):
-                if p[y, x] > floor:
-                    excess, top = _curl(p, y, x), p[y, x] - _opened(p, y, x, 1.0)
-                    if abs(excess) > floor:
-                        lone = max(lone, abs(excess) / _around_lone(p, y, x, excess))
-                    if top > floor:
-                        track = max(track, top / _around_track(p, y, x, 1.0, np.inf))
-    return lone, track
-
-
-@compiled
-def _screen(
-    first: int, last: int, planes: np.ndarray, found: np.ndarray, lone: float, track: float,
-    floor: float, white: float, sigma: float, gain: float, offset: float,
-) -> None:  # fmt: skip
-    least, width = max(floor, _DEVIATIONS * sigma), found.shape[2]
-    bends = np.empty(width, np.float32)
-    for row in range(first, last):
-        k, y = row // found.shape[1], row % found.shape[1] + _REACH
-        p = planes[k]
-        above, left, here, right, below = p[y - 1, _REACH:], p[y, 3:], p[y, _REACH:], p[y, 5:], p[y + 1, _REACH:]
-        for i in range(width):
-            bends[i] = max(abs(here[i] + here[i] - left[i] - right[i]), abs(here[i] + here[i] - above[i] - below[i]))
-        for i in range(width):
-            if bends[i] <= least:
-                continue
-            x, value = i + _REACH, p[y, i + _REACH]
-            mirrored = 1 + (i in (0, width - 1) or y - _REACH in (0, found.shape[1] - 1))  # It makes a slope a ridge.
-            for test in range(3):
-                sign = 1.0 if test == 1 else -1.0
-                excess = value - _opened(p, y, x, sign) if test else _curl(p, y, x)
-                size, base = abs(excess), value - excess
-                if size < least or size**2 < _DEVIATIONS**2 * (sigma**2 + gain * (base + excess / 2 - offset)):
-                    continue
-                if base > white:
-                    continue
-                around = _around_track(p, y, x, sign, size / track) if test else _around_lone(p, y, x, excess)
-                found[k, y - _REACH, i] |= size > around * (track if test else lone) * mirrored
+    """Of these images of a point, as a lone pixel and as a track."""
+    inner = np.s_[_REACH:-_REACH, _REACH:-_REACH]
+    places = (np.nonzero(each[inner] > floor) for each in points)
+    wide = np.concatenate([_patches(each, at[0], at[1], _REACH) for each, at in zip(points, places, strict=True)], 2)
+    near = wide[2:-2, 2:-2]
+    excess, top = abs(_curl(near)[1, 1]), near[2, 2] - _opened(near, 1)[0, 0]
+    with np.errstate(divide="ignore"):
+        lone = excess[excess > floor] / _around_lone(near[..., excess > floor])
+        track = top[top > floor] / _around_track(wide[..., top > floor], 1)
+    return lone.max(initial=0), track.max(initial=0)

@@ -1,5 +1,7 @@
 """The `deblur` command. Each subcommand imports the maths only when it runs, so that help is instant."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -16,6 +18,7 @@ from .picard import picard
 from .psf import psf
 from .restore import restore
 from .shared import abandon, say
+from .view import view
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -23,15 +26,21 @@ from .shared import abandon, say
 def cli() -> None:
     """Restore blurred images, with nothing to tune.
 
+    The blur is described by its PSF (point spread function): the shape that one point of light was spread into.
+    deblur finds it from the image, unless you give it.
+
     \b
+    deblur restore shaky.jpg -o sharp.jpg
+    deblur restore shaky.jpg --preview sheet.png
+    deblur restore photo.jpg -o sharp.png --psf disk:4 --amount 0.7
+    deblur view stack.czi
     deblur demo
-    deblur restore photo.jpg -o sharp.png --psf disk:4
-    deblur restore shaky.jpg -o sharp.png
     """
 
 
 for command in (
     restore,
+    view,
     blur,
     psf,
     compare,
@@ -44,8 +53,12 @@ for command in (
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exit with 0 on success, 1 if some files of a batch failed, 2 on bad input and 130 when interrupted."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a polite kill, too, removes what is unfinished
+    if is_process := arguments is None:
+        # The libraries make a great many objects that stay, and looking them over for garbage is slow.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
-        sys.exit(cli.main(arguments, "deblur", standalone_mode=False) or 0)
+        sys.exit(cli.main(arguments, "deblur", standalone_mode=False, obj=is_process) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.ClickException as error:

@@ -16,12 +16,6 @@ if TYPE_CHECKING:
 _MOST_NAMED = 10
 
 
-_OUTCOMES = {
-    "improved": "Improved.",
-    "unsure": "Restored, but it may be no better: look at it.",
-    "failed": "Failed: it looks blurred, but could not be restored, so it is as it was.",
-    "sharp": "Sharp already, or there is nothing to gain.",
-}
 _ADVICE = {
     "gaussian": ("To remove a slight softness", "--psf auto:gaussian"),
     "motion": ("If the blur is a straight line", "--psf auto:motion"),
@@ -34,14 +28,19 @@ _ADVICE = {
 }
 
 
-def tell(record: dict[str, Any], as_json: bool, verbose: bool, known: Collection[str] = ()) -> None:
+def tell(
+    record: dict[str, Any], as_json: bool, verbose: bool, known: Collection[str] = (), is_sheet: bool = False
+) -> None:
     """A file's record, with its outcome first. Warnings that are `known` are not said again."""
-    from ..pipeline import Verdict
+    from ..pipeline.verdict import OUTCOMES, Verdict
 
     if as_json:
         emit(json.dumps(record), f"{record['target']} was written")
     verdict = Verdict(**record["verdict"])
-    say(f"{record['target']}: {_OUTCOMES[verdict.outcome]} {_next_step(record, verdict.advice)}".strip())
+    if is_sheet:
+        say(f"{record['target']}: a preview, with the flags under each panel. A whole run: {OUTCOMES[verdict.outcome]}")
+    else:
+        say(f"{record['target']}: {OUTCOMES[verdict.outcome]} {_next_step(record, verdict.advice)}".strip())
     if record["parameter"] is not None:
         light = "" if record["encoding"] == "linear" else f", in linear light ({record['encoding']} undone)"
         noticed = [each["text"] for each in record["findings"] if not each["warns"] and not verbose]

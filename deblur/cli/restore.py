@@ -33,16 +33,65 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
     )
 
 
-@click.command()
+_EVERYDAY = (
+    "output",
+    "amount",
+    "grain",
+    "preview",
+    "crop",
+    "like",
+    "only",
+    "psf",
+    "report",
+    "overwrite",
+    "verbose",
+    "help",
+)
+_DEFAULT = click.core.ParameterSource.DEFAULT
+_BATCHES = "suffix", "skip_existing", "recursive", "hold"
+
+
+class _Grouped(click.Command):
+    """Lists the few options that most people want before all the others."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = {each.name: row for each in self.get_params(ctx) if (row := each.get_help_record(ctx))}
+        expert = [name for name in rows if name not in _EVERYDAY + _BATCHES]
+        for title, names in ("Everyday options", _EVERYDAY), ("For folders", _BATCHES), ("Expert options", expert):
+            with formatter.section(title):
+                formatter.write_dl([rows[name] for name in names], col_max=24)
+
+
+@click.command(cls=_Grouped)
 @click.argument("sources", nargs=-1, required=True, type=PATH)
-@click.option("-o", "--output", required=True, metavar="PATH", help="The file to write, or a folder for several.")
+@click.option("-o", "--output", metavar="PATH", help="The file to write, or a folder for several.")
+@click.option(
+    "--amount",
+    type=float,
+    default=1.0,
+    metavar="0-2",
+    help="How much to sharpen: 0 is the input, 1 the automatic result (default), and more is bolder.",
+)
+@click.option(
+    "--grain",
+    type=float,
+    default=0.0,
+    metavar="0-1",
+    help="How much of the input's noise to put back, for a less smooth look. By default none.",
+)
+@click.option("--preview", type=PATH, metavar="SHEET", help="Draw a few crops at several amounts. It needs no -o.")
+@click.option("--crop", callback=shared.region, metavar="X,Y,W,H", help="The part that the preview shows.")
+@click.option(
+    "--like", type=PATH, metavar="OUTPUT", help="Repeat the run that made this file. Other options overrule it."
+)
 @click.option(
     "--psf",
     multiple=True,
     metavar="SPEC",
-    help="A file, or a spec such as gaussian:2, disk:4 or motion:15,30 (see `deblur psf --help`); repeat it for "
-    "one a channel. By default it comes from the file's optics, its stars or the picture itself. stars, "
-    "widefield and confocal insist on one of those; auto:disk, auto:gaussian and auto:motion fit a model.",
+    help="The blur, if you know it: a file, or a spec such as disk:4 (out of focus), motion:15,30 or gaussian:2. "
+    "See `deblur psf --help`. By default it comes from the file's optics, its stars or the picture itself. stars, "
+    "widefield and confocal insist on one of those, and auto:disk, auto:gaussian and auto:motion fit a model. "
+    "Repeat it to give one for each channel.",
 )
 @shared.estimate_from
 @shared.trail
@@ -68,7 +117,7 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
     "--parameter",
     callback=_parameter,
     metavar="VALUE",
-    help="Fix the method's parameter, so that no rule runs.",
+    help="Fix the parameter of the method, named or automatic, so that no rule runs. -v shows the usual one.",
 )
 @click.option("--star-fwhm", type=float, metavar="PIXELS", help="How wide stars become. By default half as wide.")
 @click.option("--noise", type=float, metavar="SIGMA", help="The noise's deviation. By default it is estimated.")
@@ -90,11 +139,11 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
 @click.option("-v", "--verbose", is_flag=True, help="Also say what was chosen, and why.")
 @shared.overwrite
 @click.option(
-    "--format", "suffix", metavar="SUFFIX", help="Batches: the outputs' format. By default each input's, or else TIFF."
+    "--format", "suffix", metavar="SUFFIX", help="The outputs' format. By default each input's, or else TIFF."
 )
-@click.option("--skip-existing", is_flag=True, help="Batches: pass over files that are finished.")
-@click.option("--recursive", is_flag=True, help="Batches: take the folders within folders too.")
-@click.option("--hold", is_flag=True, help="Batches: choose on the first file, and treat all alike.")
+@click.option("--skip-existing", is_flag=True, help="Pass over files that are finished.")
+@click.option("--recursive", is_flag=True, help="Take the folders within folders too.")
+@click.option("--hold", is_flag=True, help="Choose on the first file, and treat all alike.")
 @click.option(
     "--tile",
     default="auto",
@@ -103,10 +152,13 @@ def _tile(context: click.Context, option: click.Parameter, text: str) -> Any:
     help="The side of a piece: auto, none or pixels.",
 )
 @click.option("--workers", type=int, metavar="N", help="Threads to use. By default one for each CPU allowed.")
+@click.option("--device", metavar="NAME", help="Solve on a GPU: cuda, cuda:N or mps. It needs the gpu extra.")
 @click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask scheduler's workers.")
+@click.pass_context
 def restore(
+    context: click.Context,
     sources: tuple[Path, ...],
-    output: str,
+    output: str | None,
     psf: tuple[str, ...],
     as_json: bool,
     verbose: bool,
@@ -116,13 +168,29 @@ def restore(
     hold: bool,
     **options: Any,
 ) -> int:
-    """Sharpen image files, or folders of them, and say whether it worked."""
+    """Sharpen image files, or folders of them, and say whether it worked.
+
+    Only -o is needed. The PSF (point spread function) is the shape that the blur made of each point of light, and is
+    found from the image unless you give it.
+    """
+    if output is None and options["preview"] is None:
+        raise click.UsageError("Missing option '-o' / '--output': name the file to write, or give --preview.")
+    from ..backend import loops
     from ..files import batch, restore_file
     from ..files.listing import Listing, is_folder
+    from ..files.single import AUTO
     from ..io import Outputs
     from ..progress import bar
 
-    kernel, target = list(psf) if len(psf) > 1 else (*psf, "auto")[0], Path(output)
+    # Only what was typed overrules the record of --like.
+    options = {name: value for name, value in options.items() if context.get_parameter_source(name) is not _DEFAULT}
+    kernel = list(psf) if len(psf) > 1 else (*psf, AUTO)[0]
+    if output is None:
+        if len(sources) > 1 or is_folder(sources[0]):
+            raise click.UsageError("A preview is for one file: name one.")
+        tell(restore_file(sources[0], None, kernel, progress=True, **options).record(), as_json, verbose, is_sheet=True)
+        return 0
+    target = Path(output)
     into_folder = output.endswith(("/", os.sep)) or suffix is not None
     if len(sources) > 1 or any(map(is_folder, (*sources, target))) or into_folder:
         listing = Listing.of(sources, target, suffix, recursive, skip_existing)
@@ -137,5 +205,7 @@ def restore(
         Outputs(True, sources).check(target)
         shared.say(f"{target} is there already.")
     else:
+        if context.obj:
+            loops.expect_one_job()
         tell(restore_file(sources[0], target, kernel, progress=True, **options).record(), as_json, verbose)
     return 0

@@ -23,7 +23,8 @@ from ..progress import Progress
 from ..psf.optics import Incomplete
 from .light import as_gamma
 from .listing import Listing, Pair
-from .single import restore_file
+from .repeat import Repeat
+from .single import restore_file, said
 from .source import Source, naming, read_mask
 from .store import as_dtype
 
@@ -31,12 +32,17 @@ Outcome = dict[str, Any] | DeblurError  # a file's record, or why there is none
 Result = TypeVar("Result")
 
 _FILE_OPTIONS = {"gamma", "overwrite", "dtype", "series", "report", "scheduler", "mask", "truth", "workers"}
+_FILE_OPTIONS |= {"like", "preview", "crop"}
 
 
 def begin(listing: Listing, psf: Any, options: dict[str, Any]) -> set[str]:
     """Refuse what would fail on every file, or lose work, and make the folders. Gives the PSF's own warnings."""
-    if options.get("report") is not None:
-        raise DeblurError("a report is for one file: leave --report out, or restore that file alone")
+    for name in "report", "preview", "crop":
+        if options.get(name) is not None:
+            raise DeblurError(f"a {name} is for one file: leave --{name} out, or restore that file alone")
+    if options.get("like") is not None:
+        options = Repeat.of(options["like"], said(psf=psf, **options)).arguments | options
+        options.pop("psf", None)
     loaded = []
     with threads.limit(options.get("workers")), suppress(Incomplete):  # Each file may give the rest of a spec.
         loaded = psfs.given(psf)
@@ -63,6 +69,8 @@ def held(listing: Listing, psf: Any, options: dict[str, Any]) -> tuple[Any, dict
 
     That file counts even if it is finished already, so a rerun holds the same values.
     """
+    if options.get("like") is not None:
+        raise DeblurError("--like holds the choices of its file already: leave --hold out")
     errors = []
     for pair in listing.pairs:
         chosen = _guarded(pair, partial(_choose, pair.source, psf, options))
@@ -148,7 +156,7 @@ def _on_cluster(
         staging = (pairs[0].target.parent / hidden_name()).absolute()
         with writing(staging.parent):
             staging.mkdir()
-        files = {name: _absolute(options.get(name)) for name in ("mask", "truth", "only")}
+        files = {name: _absolute(options.get(name)) for name in ("mask", "truth", "only", "like") if name in options}
         work = partial(_staged, staging, _absolute(psf), options | files)
         futures = client.map(work, [(pair.source.absolute(), pair.target.name) for pair in pairs], pure=False)
         waiting, outcomes = {future.key: pair for future, pair in zip(futures, pairs, strict=True)}, {}
@@ -199,7 +207,7 @@ def _landed(pair: Pair, used: Pair, outcome: Outcome, psf: Any, options: dict[st
         message = str(outcome).replace(str(used.target), str(pair.target)).replace(str(used.source), str(pair.source))
         return type(outcome)(message)
     with Outputs(
-        options.get("overwrite", False), pair.source, psf, *map(options.get, ("mask", "truth", "only"))
+        options.get("overwrite", False), pair.source, psf, *map(options.get, ("mask", "truth", "only", "like"))
     ) as outputs:
         move_image(outputs, pair.target, used.target)
     return outcome | {"source": str(pair.source), "target": str(pair.target)}

@@ -6,7 +6,8 @@ from itertools import islice
 from typing import Any
 
 from ..errors import DeblurError
-from ..pipeline.restorer import Block, Restorer
+from ..pipeline.piece import Block
+from ..pipeline.restorer import Restorer
 
 _PATIENCE = 4  # seconds
 

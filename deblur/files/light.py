@@ -65,6 +65,11 @@ class Light:
         return float(self.picture.white or 1)
 
     @property
+    def scale(self) -> float | None:
+        """The value of white, if this is a picture that would look the same at another depth, and no measurement."""
+        return self.white if self.curve or "S" in self.picture.axes else None
+
+    @property
     def ceiling(self) -> float | None:
         """The light from which a pixel counts as saturated."""
         if self.picture.white in (None, 1):

@@ -16,6 +16,7 @@ from ..io import Outputs, Picture
 from ..io.outputs import PathLike
 from ..pipeline import Restoration
 from ..psf.field import Field, Kernel
+from .display import psf_picture, tones
 from .light import Light
 
 _SIDE = 900  # pixels in an overview
@@ -76,23 +77,18 @@ def _figure(result: Restoration, views: list["_View"]) -> Figure:
 
 
 def _psf(axes: Axes, psf: Kernel) -> None:
-    """A field is drawn as its PSFs at three by three places."""
     text = f"The blur (PSF), {' × '.join(map(str, psf.shape))} pixels\nWhat one point of light was spread into"
-    rows: list[list[Any]] = [[psf]]
     if isinstance(psf, Field):
-        rows = [[psf.at((*[0.5] * (psf.ndim - 2), y, x)) for x in (0, 0.5, 1)] for y in (0, 0.5, 1)]
         text = "The blur (PSF), which differs across the frame\nA point of light at its corners, edges and middle"
     elif psf.ndim == 3:
-        rows = [[np.vstack([psf.max(0), np.zeros((1, psf.shape[2])), psf[:, psf.shape[1] // 2]])]]
         text += "\nFrom above, and under that from the side"
-    flat = [[each.sum(tuple(range(each.ndim - 2))).clip(0) for each in row] for row in rows]
-    _show(axes, np.block([[np.pad(np.sqrt(each / each.max()), 1) for each in row] for row in flat]), text, cmap="magma")
+    _show(axes, psf_picture(psf), text, cmap="magma")
 
 
 def _pictures(axes: dict[Any, Axes], views: list["_View"], depth: str) -> None:
     """Before and after on one scale: whole, enlarged where they differ most and, with `depth`, from the side."""
     overviews = [view.overview() for view in views]
-    tones = _tones(views[0].light.picture, np.concatenate([each.ravel() for each in overviews]))
+    shade = tones(views[0].light.picture, np.concatenate([each.ravel() for each in overviews]))
     stride = views[1].stride
     detail = np.nan_to_num(np.hypot(*np.gradient(np.pad(overviews[1].mean(-1), 1, "edge"))))
     centre = np.unravel_index(uniform_filter(detail, max(1, _CROP // stride), mode="constant").argmax(), detail.shape)
@@ -107,7 +103,7 @@ def _pictures(axes: dict[Any, Axes], views: list["_View"], depth: str) -> None:
             (name, overview, f"{name.capitalize()}\nThe whole picture, in the same tones on both sides"),
             (f"near {name}", near, f"{name.capitalize()}, enlarged\nThe orange box, where there is most detail"),
         ):
-            shown = tones(pixels)
+            shown = shade(pixels)
             _show(
                 axes[key],
                 shown if shown.shape[-1] == 3 else shown.mean(-1),
@@ -126,22 +122,10 @@ def _pictures(axes: dict[Any, Axes], views: list["_View"], depth: str) -> None:
         if depth:
             row, spacing = int(centre[0]) * stride, view.light.picture.spacing
             aspect = spacing.get("Z", 2 * spacing.get("X", 1)) / spacing.get("X", 1) / stride
-            side = tones(view.side(depth, min(row, view.size[0] - 1))).mean(-1)
+            side = shade(view.side(depth, min(row, view.size[0] - 1))).mean(-1)
             title = f"{name.capitalize()}, from the side (xz)\nA cut through all the planes, along the dashed line"
             _show(axes[f"side {name}"], side, title, cmap="gray", vmin=0, vmax=1, aspect=aspect)
             axes[name].axhline(row / stride, color="orange", linestyle="--", linewidth=0.7)
-
-
-def _tones(picture: Picture, values: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """A photograph is shown as a viewer shows it. Other data, and a picture that would be black, are stretched."""
-    values = values[np.isfinite(values)]
-    low, middle, bright, high = np.percentile(values, [0.05, 50, 99, 99.9]) if values.size else (0, 0, 0, 1)
-    white, power = picture.white or 1, 1.0
-    if (picture.curve or picture.white == 255) and bright > 0.15 * white:
-        low, high = 0, white
-    elif low < middle < low + 0.2 * (high - low):  # Bring the median up to a fifth.
-        power = max(0.3, np.log(0.2) / np.log((middle - low) / (high - low)))
-    return lambda pixels: np.nan_to_num((pixels - low) / (high - low or 1)).clip(0, 1) ** power
 
 
 class _View:

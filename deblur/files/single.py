@@ -4,37 +4,46 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..backend import threads
+from ..backend import loops, threads
 from ..errors import DeblurError
-from ..io import Outputs, Picture, create_image, open_image
-from ..io.files import reserve_image
+from ..io import Outputs, Picture, open_image
 from ..io.outputs import PathLike
 from ..pipeline import Restoration
-from ..pipeline.restorer import Block, Restorer, result_shape
+from ..pipeline.piece import Block
+from ..pipeline.restorer import Restorer
 from ..pipeline.settings import Settings
 from ..progress import Progress, bar
-from . import mosaic
+from . import record
+from .light import Light
+from .repeat import Repeat
 from .source import Source, naming
-from .store import Store
+from .store import as_dtype
+from .target import Target, frame_of
 
 
-class _Clipped(Exception):
-    """A measurement does not fit its file's integers, so the writing starts again in floats."""
+class _Unsaid(str):
+    """A default, which a record may replace. The same word from the caller overrules the record."""
+
+
+AUTO = _Unsaid("auto")
+_NOT_SETTINGS = "psf", "gamma", "dtype", "series", "mask"
 
 
 def restore_file(
     source: PathLike,
-    target: PathLike,
-    psf: Any = "auto",
+    target: PathLike | None,
+    psf: Any = AUTO,
     *,
-    gamma: str | float = "auto",
+    gamma: str | float = AUTO,
     overwrite: bool = False,
     dtype: Any = None,
     series: int | str | None = None,
+    like: PathLike | None = None,
+    preview: PathLike | None = None,
+    crop: Any = None,
     report: PathLike | None = None,
     scheduler: Any = None,
     mask: Any = None,
@@ -47,24 +56,38 @@ def restore_file(
 
     `gamma` says how the stored values relate to light: `auto` starts from the file's tags; `srgb`, `linear` or a
     power overrules them.
+    `like` is an earlier output, whose run is repeated apart from the arguments given here. `preview` is a sheet of
+    crops to draw, or of the rows and columns in `crop`; with one, `target` may be None.
     `dtype` is the output's type, `series` the name or number of one of several images in the file, `report` a PNG,
     PDF or SVG page to draw, and `scheduler` a Dask scheduler's address. `mask` and `truth` are arrays or files. The
     other options are those of `restore`.
 
     The result's image is in the source's stored units. For a file too large to hold, it is the target, left on disk.
     """
-    settings = Settings.of(**options)
+    _check_outputs(target, preview, crop, report)
+    given = said(psf=psf, gamma=gamma, dtype=dtype, series=series, mask=mask, **options)
     with ExitStack() as stack:
-        outputs = stack.enter_context(Outputs(overwrite, source, psf, mask, truth, settings.only))
-        outputs.check(target)
+        outputs = stack.enter_context(Outputs(overwrite, source, psf, mask, truth, like, options.get("only")))
+        if target is not None:
+            outputs.check(target)
         stack.enter_context(threads.limit(workers))
-        picture = stack.enter_context(open_image(source, series=series))
+        repeat = Repeat({}, None) if like is None else Repeat.of(like, given)
+        picture = stack.enter_context(open_image(source, series=(repeat.arguments | given).get("series")))
+        options = repeat.for_white(Light.of(picture, "auto").scale) | given
+        psf, gamma = options.pop("psf", psf), options.pop("gamma", gamma)
+        dtype, series, mask = (options.pop(name, None) for name in _NOT_SETTINGS[2:])
+        settings = Settings.of(**options)
         with naming(source):
             opened = Source.of(picture, psf, gamma, mask, truth, settings)
-            shape, origin = _frame(opened, settings.boundary)
-        cluster, store = _cluster(scheduler, stack), Store(opened.light, dtype, "", origin)
-        stored_shape = (*shape[:-1], shape[-1] + picture.has_alpha)
-        is_fits = reserve_image(outputs, target, store.like, stored_shape).name == "FITS"
+            frame = frame_of(opened, settings.boundary)
+        if settings.automatic and opened.loaded and opened.loaded[0].kernel.ndim == 2:
+            stack.enter_context(loops.for_job(picture.pixels.size))
+        cluster = _cluster(scheduler, stack)
+        output = None if target is None else Target.reserve(outputs, target, opened, frame, dtype)
+        if preview is not None:
+            from . import preview as sheet
+
+            outputs.claim(preview, sheet.SUFFIXES)
         if report is not None:
             from .report import page
 
@@ -74,62 +97,44 @@ def restore_file(
                 settings.check(opened.scene.layout.channels, truth is not None)
                 opened = opened.estimated(settings)
                 restorer = opened.restorer(settings)
-            store.like.metadata["history"], light = _history(restorer), opened.light
-            if light is not store.light:
-                store.encode = light.encode
-            image = np.empty(shape, light.dtype) if isinstance(picture.pixels, np.ndarray) else None
-
-            def write(store: Store, may_clip: bool) -> None:
-                with create_image(target, store.like, stored_shape, store.dtype, outputs, reserved=True) as sink:
-                    for restored in restorer.run(advance, cluster):
-                        region, block = opened.in_file(*restored)
-                        store.put(sink, region, block)
-                        if store.clipped and not may_clip:
-                            raise _Clipped
-                        if image is not None:
-                            image[region] = light.encode(block)
-
-            try:
-                write(store, not is_fits or dtype is not None or store.is_picture or store.dtype.kind == "f")
-            except _Clipped:
-                write(store := store.in_floats(), True)
-        facts = {"source": str(source), "target": str(target), "clipped": store.clipped}
+                if preview is not None:
+                    sheet.draw(outputs, preview, opened, settings, restorer, crop)
+            asked = {"gamma": str(gamma), "dtype": None if dtype is None else as_dtype(dtype).name, "series": series}
+            facts = record.about(Path(source), opened, settings, **asked)
+            if output is None:
+                facts |= {"source": str(source), "target": str(preview), "clipped": 0.0}
+                return opened.completed(replace(restorer.result(), _file=facts))
+            stored = record.stored(opened.completed(restorer.result()), opened, facts, psf, mask)
+            image = output.write(Path(source), opened, restorer, stored, partial(restorer.run, advance, cluster))
+        facts |= {"source": str(source), "target": str(target), "clipped": output.store.clipped}
         result = restorer.result(image)
-        result = replace(
-            result,
-            _file={**facts, "encoding": light.curve.name if light.curve else "linear"},
-            _found=(*result._found, *store.findings),
-        )
-        result = opened.completed(result)
+        result = opened.completed(replace(result, _file=facts, _found=(*result._found, *output.store.findings)))
         if report is not None and image is not None:
             draw(result, picture, Picture(image, picture.axes, picture.metadata | {"alpha": False}), 1)
         elif report is not None:
-            draw(result, picture, stack.enter_context(open_image(outputs.stand_in(target))), store.factor)
+            draw(result, picture, stack.enter_context(open_image(outputs.stand_in(output.path))), output.store.factor)
     if image is not None:
         return result
-    with open_image(target) as written:
+    with open_image(output.path) as written:
         return replace(result, image=written.pixels)
 
 
-def _history(restorer: Restorer) -> str:
-    if not restorer.tunings:
-        return "deblur: left as it was"
-    method, labels = restorer.tunings[0].solver.method.name, ", ".join(dict.fromkeys(p.label for p in restorer.psfs))
-    return f"deblur: restored{' in part' * bool(restorer.part)} with PSF {labels}, by method {method}"
+def said(**arguments: Any) -> dict[str, Any]:
+    """Those that are not left at their defaults."""
+    return {
+        name: value
+        for name, value in arguments.items()
+        if not isinstance(value, _Unsaid) and not (value is None and name in _NOT_SETTINGS)
+    }
 
 
-def _frame(opened: Source, boundary: str) -> tuple[tuple[int, ...], dict[str, int]]:
-    """The result's shape, and where its first pixel lies in the source: half a PSF into a full convolution."""
-    light, layout = opened.light, opened.scene.layout
-    shape = result_shape(layout, opened.psfs, boundary)
-    if shape == layout.shape:
-        return light.shape, {}
-    if opened.is_mosaic:
-        raise mosaic.refusal("whose pattern boundary 'full' would move")
-    if light.picture.has_alpha:
-        raise DeblurError("boundary 'full' shrinks the image, which its alpha cannot follow: remove the alpha")
-    widths = zip(layout.spatial, opened.loaded[0].kernel.shape, strict=True)
-    return shape, {light.picture.axes[axis]: k // 2 for axis, k in widths}
+def _check_outputs(target: PathLike | None, preview: PathLike | None, crop: Any, report: PathLike | None) -> None:
+    if target is None and preview is None:
+        raise DeblurError("there is nothing to write: give an output (-o), or a --preview sheet")
+    if target is None and report is not None:
+        raise DeblurError("a report is of a whole run: give an output (-o) too, or leave --report out")
+    if crop is not None and preview is None:
+        raise DeblurError("a crop is what a preview shows: give --preview too, or use --only to restore one part")
 
 
 def _cluster(scheduler: Any, stack: ExitStack) -> Callable[[Restorer], Iterable[Block]] | None:

@@ -31,7 +31,8 @@ class Source:
     scene: Scene  # of a Bayer mosaic, its four planes
     psf: Any  # as the user gave it
     loaded: list[Loaded]  # on the file's pixels; none if it is to be estimated
-    gamma: str | float
+    gamma: str | float  # as it was given, or as an estimate chose it
+    asked: tuple[str | float, Any, Any]  # the gamma, mask and truth that were given
 
     @classmethod
     def of(
@@ -50,11 +51,14 @@ class Source:
         if not loaded and psfs.model_of(psf) is None and not is_steered:
             loaded = psfs.stated(grid)
         layout = layout_of(light, loaded, psf)
-        mask, truth = as_mask(read_mask(mask), layout), _truth(truth, light)
-        scene = Scene(light, layout, mask, truth, light.ceiling, kind=_kind(picture))
-        return cls(
-            light, _in_planes(scene, picture, loaded) if picture.is_mosaic else scene, psf, loaded, as_gamma(gamma)
-        )
+        scene = Scene(light, layout, as_mask(read_mask(mask), layout), _truth(truth, light), light.ceiling)
+        scene = replace(scene, kind=_kind(picture))
+        scene = _in_planes(scene, picture, loaded) if picture.is_mosaic else scene
+        return cls(light, scene, psf, loaded, as_gamma(gamma), (gamma, mask, truth))
+
+    def with_psf(self, spec: str, settings: Settings) -> "Source":
+        """The same file as it would be taken with this PSF, given or estimated."""
+        return self.of(self.light.picture, spec, *self.asked, settings).estimated(settings)
 
     @property
     def is_mosaic(self) -> bool:

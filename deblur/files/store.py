@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import unknown
-from ..io import SRGB, Picture
+from ..io import SRGB, Picture, records
 from ..pipeline.findings import Finding, warned
 from ..pipeline.layout import Box
 from .light import Light
@@ -32,6 +32,7 @@ class Store:
         self.light, self.dtype = light, own if dtype is None else as_dtype(dtype)
         self.encode = light.encode
         metadata = {**source.metadata, "history": history, "origin": origin or {}}
+        metadata.pop(records.KEY, None)  # It is of the source's making.
         if self.dtype != own or metadata.get("bits", 8) < 8:
             metadata.pop("bits", None)
         if metadata.get("camera_raw") and self.dtype == "u1" and not light.curve:  # Linear, it would lose the shadows.
@@ -49,6 +50,7 @@ class Store:
         """A fresh store for the same values, in a type that holds them all."""
         metadata, dtype = self.like.metadata, np.result_type(self.dtype, "f4")
         store = Store(self.light, dtype, metadata["history"], metadata["origin"])
+        store.like.metadata[records.KEY] = metadata.get(records.KEY)
         text = f"Written as {dtype}, since {self.dtype} would have clipped the result."
         store.encode, store.notes = self.encode, (Finding("floats", None, text, False),)
         return store
@@ -66,9 +68,12 @@ class Store:
         large = (np.any((band > 2) & np.isfinite(band) & ~self.light.lacks(band)) for band in bands)
         return 1.0 if any(large) else white  # floats of 0 to 1
 
+    def values(self, light: np.ndarray) -> np.ndarray:
+        return self._cast(self.encode(light), count=True)
+
     def put(self, sink: Any, region: Box, light: np.ndarray) -> None:
         source = self.light.picture
-        values = self._cast(self.encode(light), count=True)
+        values = self.values(light)
         sink[region] = values if source.nodata is None else self._with_gaps(values, region)
         if source.has_alpha and region[-1].start == 0:
             alpha = (*region[:-1], slice(source.samples - 1, source.samples))

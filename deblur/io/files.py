@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -54,17 +55,30 @@ def write_image(path: PathLike, picture: Picture | np.ndarray) -> None:
         put_image(outputs, path, picture)
 
 
-def put_image(outputs: Outputs, path: PathLike, picture: Picture | np.ndarray) -> None:
+def put_image(outputs: Outputs, path: PathLike, picture: Picture | np.ndarray, *, reserved: bool = False) -> None:
     """As `write_image`, as one of a job's outputs."""
     if not isinstance(picture, Picture):
         picture = Picture(picture)
     shape = picture.pixels.shape
     y = picture.axes.index("Y")
     rows = max(1, limits.LARGE // (picture.pixels.dtype.itemsize * int(np.prod(shape[y + 1 :]))))
-    with create_image(path, picture, shape, picture.pixels.dtype, outputs) as sink:
+    with create_image(path, picture, shape, picture.pixels.dtype, outputs, reserved=reserved) as sink:
         for *plane, band in np.ndindex(*shape[:y], -(-shape[y] // rows)):
             region = (*(slice(i, i + 1) for i in plane), slice(band * rows, (band + 1) * rows))
             sink[region] = picture.pixels[region]
+
+
+def copy_image(outputs: Outputs, path: PathLike, source: Path, pixels: Any, like: Picture) -> None:
+    """Write the pixels of `source` again, under a reserved name. A JPEG is not compressed a second time."""
+    picture = Picture(pixels, like.axes, like.metadata)
+    chosen = target_format(Path(path), picture)
+    if chosen.name != "JPEG" or source_format(source) is not chosen:
+        put_image(outputs, path, picture, reserved=True)
+        return
+    with reading(source):
+        data = source.read_bytes()
+    with outputs.writing(path) as temporary:
+        temporary.write_bytes(chosen.module.with_record(data, picture))
 
 
 def move_image(outputs: Outputs, path: Path, written: Path) -> None:

@@ -9,13 +9,13 @@ import numpy as np
 
 from ..errors import DeblurError
 from ..text import spelt
-from . import units
+from . import records, units
 from .picture import Picture, present
 
 # FITS has one signedness for each width. The other is stored with this BZERO.
 SHIFTS = {"int8": -(2**7), "uint16": 2**15, "uint32": 2**31, "uint64": 2**63}
 _REWRITTEN = re.compile(
-    r"SIMPLE|XTENSION|BITPIX|NAXIS\d*|EXTEND|[PG]COUNT|BSCALE|BZERO|Z?BLANK|DATAM(IN|AX)|CHECKSUM|DATASUM|AXES"
+    r"SIMPLE|XTENSION|BITPIX|NAXIS\d*|EXTEND|[PG]COUNT|BSCALE|BZERO|Z?BLANK|DATAM(IN|AX)|CHECKSUM|DATASUM|AXES|DEBLUR"
 )
 _SKY = re.compile(r"RA-|DEC-|.L(ON|AT)|..L[NT]-")  # the types of celestial axes
 
@@ -48,7 +48,8 @@ def describe(header: Any, shape: tuple[int, ...]) -> tuple[str, dict[str, Any]]:
         for n, axis in enumerate(axes[::-1], 1)
         if axis in "ZYX"
     }
-    return axes, present(
+    record = records.parsed(value(header, "DEBLUR", "") if "DEBLUR" in header else None)
+    return axes, record | present(
         fits_header=re.sub("[^ -~]", " ", header.tostring()),
         spacing=present(**sizes),
         rgb=rgb,
@@ -115,6 +116,10 @@ def build(fits: Any, plan: Picture) -> Any:
         header["AXES"] = plan.axes, "slowest axis first"
     if not old:
         header.update(present(BAYERPAT=metadata.get("bayer"), PIXELSCL=metadata.get("pixel_scale")))
+    if record := records.text_of(plan).decode():
+        # A long string goes on in CONTINUE cards, where quotes, ampersands and spaces at the ends have meanings.
+        header.setdefault("LONGSTRN", "OGIP 1.0")
+        header["DEBLUR"] = record.replace("'", "\\u0027").replace("&", "\\u0026")
     if history := metadata.get("history"):
         header.add_history(spelt(history, lambda c: " " <= c <= "~"))  # A header holds printable ASCII alone.
     return header

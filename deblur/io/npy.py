@@ -7,6 +7,7 @@ from pathlib import Path
 from numpy.lib import format as npy
 
 from ..errors import DeblurError
+from . import records
 from .lazy import RawArray, Sink, check_space, rearranged
 from .picture import Picture, bands
 from .series import Series
@@ -19,11 +20,10 @@ def read(path: Path, series: Series) -> Picture:
         offset = file.tell()
     if dtype.hasobject:
         raise DeblurError("it holds Python objects, which are never unpickled; save an array of numbers")
+    metadata = bands(shape, dtype) | records.from_trailer(path)
     if fortran_order:
-        return Picture(
-            rearranged(RawArray(path, offset, shape[::-1], dtype), range(len(shape))[::-1]), "", bands(shape, dtype)
-        )
-    return Picture(RawArray(path, offset, shape, dtype), "", bands(shape, dtype))
+        return Picture(rearranged(RawArray(path, offset, shape[::-1], dtype), range(len(shape))[::-1]), "", metadata)
+    return Picture(RawArray(path, offset, shape, dtype), "", metadata)
 
 
 @contextmanager
@@ -33,5 +33,6 @@ def create(path: Path, plan: Picture) -> Iterator[Sink]:
     with path.open("wb") as file:
         npy.write_array_header_1_0(file, {"descr": dtype.str, "fortran_order": False, "shape": shape})
         offset = file.tell()
-        file.truncate(offset + plan.pixels.nbytes)
+        file.truncate(file.seek(offset + plan.pixels.nbytes))
+        file.write(records.trailer(plan))
     yield RawArray(path, offset, shape, dtype)

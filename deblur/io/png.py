@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import imagecodecs
 import png
 
-from . import cicp, curves, limits, tags
+from . import cicp, curves, limits, records, tags
 from .faults import animation
 from .picture import Picture, present
 from .series import Series
@@ -22,6 +22,7 @@ _ENCODING = {b"cICP", b"sRGB", b"gAMA"}
 # Chunks such as sBIT, bKGD and hIST describe the old values or palette, and are dropped.
 _KEPT = _ENCODING | {b"cHRM", b"mDCV", b"cLLI", b"pHYs", *_TEXT}
 _XMP = b"XML:com.adobe.xmp"
+_RECORD = records.KEY.encode()
 _HEX_EXIF = b"Raw profile type exif", b"Raw profile type APP1"  # as ImageMagick and GIMP write it
 _SAMPLES = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
 _INCH = 0.0254
@@ -48,8 +49,12 @@ def read(path: Path, series: Series) -> Picture:
 def _metadata(chunks: list[Chunk]) -> dict[str, Any]:
     body = dict(chunks)
     blocks = {_keyword(chunk): chunk for chunk in chunks if _keyword(chunk) in (_XMP, *_HEX_EXIF)}
-    kept = [chunk for chunk in chunks if chunk[0] in _KEPT and _keyword(chunk) not in blocks]
+    kept = [chunk for chunk in chunks if chunk[0] in _KEPT and _keyword(chunk) not in (*blocks, _RECORD)]
     metadata: dict[str, Any] = {}
+    for chunk in (chunk for chunk in chunks if _keyword(chunk) == _RECORD):
+        metadata[records.KEY] = {}
+        with suppress(zlib.error, IndexError):
+            metadata |= records.parsed(_text(*chunk))
     for keyword, chunk in blocks.items():
         with suppress(zlib.error, ValueError, IndexError):
             text = _text(*chunk)
@@ -113,5 +118,7 @@ def write(file: BinaryIO, picture: Picture) -> None:
         chunks.append((b"eXIf", tags.exif_for(picture)))
     if "xmp" in metadata:
         chunks.append((b"iTXt", _XMP + bytes(5) + metadata["xmp"]))
+    if record := records.text_of(picture):
+        chunks.append((b"iTXt", _RECORD + bytes(5) + record))
     header, *rest = png.Reader(bytes=imagecodecs.png_encode(picture.pixels)).chunks()
     png.write_chunks(file, [header, *chunks, *(chunk for chunk in rest if chunk[0] in _PIXELS)])

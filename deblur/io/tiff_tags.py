@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from . import curves, tags, tiff_exif, units
+from . import curves, records, tags, tiff_exif, units
 from .picture import Picture, present
 from .tiff_samples import CFA_PATTERN, CFA_SIZE, NODATA
 
 _TIEPOINTS, _TRANSFORMATION = 33922, 34264
 _GEO = (33550, _TIEPOINTS, _TRANSFORMATION, 34735, 34736, 34737, 42112)  # GeoTIFF and GDAL
 _XMP, _WHITE_POINT, _PRIMARIES = 700, 318, 319
+_RECORD = 65180  # in the range that is left free for private use
 _BYTE, _TEXT, _SHORT, _FRACTION = 1, 2, 3, 5
 # The keys of metadata in a description of our own, where neither ImageJ's nor OME's can hold the picture.
 _OURS = {"spacing": "spacing_um", "channels": "channel_names", "interval": "interval_s"}
@@ -27,6 +28,7 @@ def read(tiff: tifffile.TiffFile, page: Any) -> dict[str, Any]:
         exif=tiff_exif.read(tiff, page),
         tiff_tags=[(t.code, int(t.dtype), t.count, t.value) for t in page.tags if t.code in tiff_exif.TEXT + _GEO],
     )
+    metadata |= records.parsed(page.tags.valueof(_RECORD))
     if "icc" not in metadata:
         metadata |= tags.exif_encoding(metadata["exif"], page.bitspersample) if "exif" in metadata else {}
         xy = _fractions(page, _WHITE_POINT) + _fractions(page, _PRIMARIES)
@@ -88,6 +90,8 @@ def extra(plan: Picture, with_exif: bool) -> list[tuple[Any, ...]]:
         found[code] = kind, count, _moved(code, value, metadata["origin"]) if "origin" in metadata else value
     if xmp := metadata.get("xmp"):
         found[_XMP] = _BYTE, len(xmp), xmp
+    if record := records.text_of(plan):
+        found[_RECORD] = _TEXT, 0, record
     if plan.nodata is not None:
         found[NODATA] = _TEXT, 0, repr(plan.nodata)
     if pattern := metadata.get("bayer"):

@@ -1,5 +1,6 @@
 """WebP, always written losslessly."""
 
+import io
 import math
 import struct
 from collections.abc import Iterator
@@ -9,12 +10,13 @@ from typing import BinaryIO
 import imagecodecs
 import numpy as np
 
-from . import limits, pillow, tags
+from . import limits, pillow, records, tags
 from .faults import animation, cut_off
 from .picture import Picture
 from .series import Series
 
 _TAGS = {b"ICCP": "icc_profile", b"EXIF": "exif", b"XMP ": "xmp"}
+_RECORD = b"dblr"
 
 
 def read(path: Path, series: Series) -> Picture:
@@ -25,6 +27,7 @@ def read(path: Path, series: Series) -> Picture:
         raise animation()
     limits.check_in_memory((*_size(chunks), 4), "u1")
     metadata = pillow.tagged({key: chunks.get(kind) for kind, key in _TAGS.items()})
+    metadata |= records.parsed(chunks.get(_RECORD))
     return tags.upright(Picture(imagecodecs.webp_decode(data), "YXS", metadata))
 
 
@@ -52,4 +55,11 @@ def write(file: BinaryIO, picture: Picture) -> None:
         pixels = np.atleast_3d(picture.pixels).take([0, 0, 0, 1][: picture.samples + 2], axis=2)
         picture = Picture(pixels, "YXS", picture.metadata)
     options = pillow.tag_options(picture, max_size=math.inf, must_match=True)
-    pillow.encode(file, picture, "WEBP", lossless=True, exact=True, **options)
+    pillow.encode(encoded := io.BytesIO(), picture, "WEBP", lossless=True, exact=True, **options)
+    chunks = dict(_chunks(encoded.getvalue()))
+    if record := records.text_of(picture):  # Only the extended layout may have other chunks.
+        has_alpha = chunks[b"VP8L"][4] & 0x10
+        sides = b"".join((n - 1).to_bytes(3, "little") for n in _size(chunks)[::-1])
+        chunks = {b"VP8X": struct.pack("<I", has_alpha) + sides} | chunks | {_RECORD: record}
+    body = b"".join(struct.pack("<4sI", kind, len(data)) + data + bytes(len(data) % 2) for kind, data in chunks.items())
+    file.writelines([struct.pack("<4sI4s", b"RIFF", 4 + len(body), b"WEBP"), body])

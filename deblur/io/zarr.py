@@ -3,6 +3,7 @@
 import base64
 import copy
 import itertools
+import json
 import struct
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeblurError
-from . import limits, units
+from . import limits, records, units
 from .faults import optional
 from .lazy import LazyArray, Region, Sink, extent, in_order, overlaps
 from .picture import Picture, bands, guess_axes, present
@@ -62,6 +63,7 @@ def read(path: Path, series: Series) -> Picture:
     ours = attributes.pop("deblur", {})
     metadata = {key: ours[key] for key in _PLAIN if key in ours}
     metadata |= {key: base64.b64decode(ours[key]) for key in _BINARY if key in ours}
+    metadata |= records.parsed(json.dumps(ours["record"]) if "record" in ours else None)
     metadata["zarr_format"] = node.metadata.zarr_format
     if isinstance(node, zarr.Array):
         array = node
@@ -126,6 +128,7 @@ def create(path: Path, plan: Picture) -> Iterator[Sink]:
     metadata, shape = plan.metadata, plan.pixels.shape
     ours = {key: metadata[key] for key in _PLAIN if key in metadata} | ({"nodata": 0} if plan.nodata == 0 else {})
     ours |= {key: base64.b64encode(metadata[key]).decode() for key in _BINARY if key in metadata}
+    ours |= present(record=metadata.get(records.KEY))
     attributes = copy.deepcopy(metadata.get("zarr_attributes", {})) | present(deblur=ours)
     version = metadata.get("zarr_format", 3)
     names = [f"q{i}" if axis == "Q" else axis.lower() for i, axis in enumerate(plan.axes)]

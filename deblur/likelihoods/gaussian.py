@@ -1,6 +1,7 @@
 """Gaussian noise that may grow with the light, on data that may be missing or only lower bounds."""
 
 import copy
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -50,7 +51,9 @@ class Likelihood:
     @cached_property
     def count(self) -> int:
         """The number of known data."""
-        return max(1, int(np.count_nonzero(to_host(self.known)))) if self.known is not None else self.observed.size
+        if self.known is None:
+            return math.prod(self.observed.shape)
+        return max(1, int(np.count_nonzero(to_host(self.known))))
 
     @cached_property
     def spread(self) -> Array | None:

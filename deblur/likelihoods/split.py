@@ -47,5 +47,6 @@ def _step(state: Array, target: Array, blurred: Array, data: Array, weights: Arr
     """s <- s + relax (y - prox(s)), and t = 2 prox(s) - s. A negative weight marks a lower bound."""
     xp = namespace(state)
     state += relax * (blurred - (state + target) / 2)
-    w = xp.where(data > state, xp.abs(weights), xp.clip(weights, 0.0, None))
-    target[...] = state + 2 * (data - state) * w / (w + PENALTY)
+    gap = data - state
+    w = xp.maximum(weights, -weights * xp.astype(gap > 0, weights.dtype))
+    target[...] = state + 2 * gap * w / (w + PENALTY)

@@ -12,10 +12,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..backend import fourier, taps, threads
+from ..backend import fourier, loops, taps, threads
 from ..backend.arrays import Array, into, like, namespace, real_type
 
 Shape = tuple[int, ...]
+Worker = Callable[[np.ndarray, fourier.Box], np.ndarray]  # takes a window, and the box outside which it is zero
 
 _TAPS_PER_FFT = 170  # direct taps that cost as much, per pixel, as a forward and an inverse FFT
 _TAPS_PER_PASS = 4  # what one more pass over the block costs
@@ -24,25 +25,26 @@ _DIRECT_BLOCK = 150_000  # elements
 
 class Engine(Protocol):
     window: Shape
+    block: Shape  # of the output that one window gives
 
-    def worker(self) -> Callable[[np.ndarray], np.ndarray]:
+    def worker(self) -> Worker:
         """A function, with buffers of its own, whose result holds the valid correlation at its origin."""
 
 
 class Spectral:
     """Multiply spectra, with the kernel's computed once."""
 
-    def __init__(self, kernel: np.ndarray, shape: Shape, dtype: np.dtype) -> None:
-        self.window = _spectral_window(kernel.shape, shape)
+    def __init__(self, kernel: np.ndarray, shape: Shape, zeros: Shape, dtype: np.dtype) -> None:
+        self.window, self.block = _spectral_window(kernel.shape, shape, zeros)
         at_origin = np.pad(np.flip(kernel), [(0, k - 1) for k in kernel.shape])
         self.transfer = fourier.transfer(at_origin, self.window, dtype)
 
-    def worker(self) -> Callable[[np.ndarray], np.ndarray]:
+    def worker(self) -> Worker:
         spectrum = np.empty_like(self.transfer)
 
-        def correlate(window: np.ndarray) -> np.ndarray:
-            np.multiply(fourier.forward(window, window.ndim, spectrum), self.transfer, out=spectrum)
-            return fourier.inverse(spectrum, window.ndim, window)
+        def correlate(window: np.ndarray, filled: fourier.Box) -> np.ndarray:
+            fourier.filter_part(window, self.transfer, spectrum, filled, tuple(map(slice, self.block)))
+            return window
 
         return correlate
 
@@ -56,7 +58,7 @@ class Direct:
             rest = math.prod(block[:axis] + block[axis + 1 :])
             block[axis] = _even(shape[axis], max(_DIRECT_BLOCK // rest, 8 * (k - 1), 1))
         self.window = tuple(n + k - 1 for n, k in zip(block, size, strict=True))
-        self.dtype = dtype
+        self.block, self.dtype = tuple(block), dtype
         self.terms = [[self._taps(factor) for factor in term] for term in terms]
 
     def _taps(self, factor: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
@@ -66,10 +68,10 @@ class Direct:
         offsets = np.pad(np.ravel_multi_index(where, self.window), padding)
         return offsets, np.pad(factor[where], padding).astype(self.dtype), reach
 
-    def worker(self) -> Callable[[np.ndarray], np.ndarray]:
+    def worker(self) -> Worker:
         total, *scratch = np.empty((3, math.prod(self.window)), self.dtype)
 
-        def correlate(window: np.ndarray) -> np.ndarray:
+        def correlate(window: np.ndarray, filled: fourier.Box) -> np.ndarray:
             for t, term in enumerate(self.terms):
                 x = window.reshape(-1)
                 for p, (offsets, weights, reach) in enumerate(term, 1):
@@ -82,16 +84,16 @@ class Direct:
         return correlate
 
 
-def choose(kernel: np.ndarray, shape: Shape, dtype: np.dtype) -> Engine:
-    """The cheapest engine for an output of this shape."""
+def choose(kernel: np.ndarray, shape: Shape, zeros: Shape, dtype: np.dtype) -> Engine:
+    """The cheapest engine for an output of this shape, whose input is extended by so many zeros at both ends."""
 
     def cost(terms: list[list[np.ndarray]]) -> int:
         return sum(int(np.count_nonzero(factor)) + _TAPS_PER_PASS for term in terms for factor in term)
 
     terms = min([[[kernel]], *_factorisations(kernel, float(np.finfo(dtype).eps))], key=cost)
-    if cost(terms) <= _TAPS_PER_FFT:
+    if cost(terms) <= _TAPS_PER_FFT and loops.wanted():
         return Direct(terms, kernel.shape, shape, dtype)
-    return Spectral(kernel, shape, dtype)
+    return Spectral(kernel, shape, zeros, dtype)
 
 
 class Correlation:
@@ -99,10 +101,10 @@ class Correlation:
 
     def __init__(self, kernel: np.ndarray, before: Sequence[int], shape: Shape, sample: np.ndarray) -> None:
         self.before, self.shape, self.dtype = before, shape, sample.dtype
-        self.engine = choose(kernel, shape, sample.dtype)
-        self.block = [w - k + 1 for w, k in zip(self.engine.window, kernel.shape, strict=True)]
+        self.engine = choose(kernel, shape, _zeros(kernel.shape, before, shape, sample.shape[1:]), sample.dtype)
+        self.block = self.engine.block
         self.corners = list(itertools.product(*map(range, [0] * len(shape), shape, self.block)))
-        self.idle: list[tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]] = []
+        self.idle: list[tuple[np.ndarray, Worker]] = []
 
     def __call__(self, x: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         if out is None:
@@ -117,9 +119,9 @@ class Correlation:
             window, correlate = np.empty(self.engine.window, self.dtype), self.engine.worker()
         for job in range(first, last):
             plane, corner = job // len(self.corners), self.corners[job % len(self.corners)]
-            _gather(x[plane], [c - b for c, b in zip(corner, self.before, strict=True)], window)
+            filled = _gather(x[plane], [c - b for c, b in zip(corner, self.before, strict=True)], window)
             target = out[plane][tuple(slice(c, c + n) for c, n in zip(corner, self.block, strict=True))]
-            target[...] = correlate(window)[tuple(map(slice, target.shape))]
+            target[...] = correlate(window, filled)[tuple(map(slice, target.shape))]
         self.idle.append((window, correlate))
 
 
@@ -162,15 +164,27 @@ def _even(length: int, most: int) -> int:
     return math.ceil(length / math.ceil(length / most))
 
 
-def _spectral_window(size: Shape, shape: Shape) -> Shape:
-    """Blocks that stay in cache but dwarf the kernel; an axis too short for two of them stays whole."""
-    side = round(2 ** (16 / len(size)))
-    blocks = (n if n < 2 * max(side, 6 * k) else _even(n, max(side, 6 * k)) for n, k in zip(shape, size, strict=True))
-    return fourier.fast_shape([n + k - 1 for n, k in zip(blocks, size, strict=True)])
+def _zeros(size: Shape, before: Sequence[int], shape: Shape, given: Shape) -> Shape:
+    """On each axis, how many zeros a correlation reads both before its input and after it."""
+    return tuple(max(0, min(b, n + k - 1 - b - m)) for k, b, n, m in zip(size, before, shape, given, strict=True))
 
 
-def _gather(x: np.ndarray, corner: Sequence[int], window: np.ndarray) -> None:
-    """Fill `window` from `x`, starting at a corner that may lie outside it."""
+def _spectral_window(size: Shape, shape: Shape, zeros: Shape) -> tuple[Shape, Shape]:
+    """The window and its block. Blocks stay in cache but dwarf the kernel.
+
+    An axis that is too short for two of them stays whole, and its two runs of zeros are one, as the window wraps round.
+    """
+    side, sides = round(2 ** (16 / len(size))), []
+    for n, k, shared in zip(shape, size, zeros, strict=True):
+        is_whole = n < 2 * max(side, 6 * k)
+        (length,) = fourier.fast_shape([(n - shared if is_whole else _even(n, max(side, 6 * k))) + k - 1])
+        sides.append((length, n if is_whole else length - k + 1))
+    window, block = zip(*sides, strict=True)
+    return window, block
+
+
+def _gather(x: np.ndarray, corner: Sequence[int], window: np.ndarray) -> fourier.Box:
+    """Fill `window` from `x`, starting at a corner that may lie outside it. Gives the box that is not zeros."""
     inside, source = [], []
     for axis, (start, length, width) in enumerate(zip(corner, x.shape, window.shape, strict=True)):
         low, high = max(0, -start), min(width, length - start)
@@ -182,3 +196,4 @@ def _gather(x: np.ndarray, corner: Sequence[int], window: np.ndarray) -> None:
         inside.append(slice(low, high))
         source.append(slice(start + low, start + high))
     window[tuple(inside)] = x[tuple(source)]
+    return tuple(inside)

@@ -1,10 +1,12 @@
 """`restore` and `estimate_psf`: the entry points for arrays."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..backend import threads
+from ..backend.arrays import is_tensor, like
 from ..noise import Noise, Seed
 from ..progress import Progress, bar
 from ..psf import Loaded
@@ -21,6 +23,8 @@ def restore(
     image: Any,
     psf: Any = "auto",
     *,
+    amount: float = 1.0,
+    grain: float = 0.0,
     method: Any = "auto",
     stop: Any = "auto",
     parameter: Any = None,
@@ -37,12 +41,14 @@ def restore(
     rng: Seed = 0,
     progress: bool | Progress = False,
     workers: int | None = None,
+    device: Any = None,
     **options: Any,
 ) -> Restoration:
     """Restore a blurred image, in linear light, of any real type and units.
 
     `psf` is an array, a path, a spec such as `disk:4`, a list with one for each channel, or `auto` to estimate it.
-    Nothing else needs to be set; docs/reference.md describes the rest. A Dask array gives a lazy result.
+    Nothing else needs to be set. `amount` (0 to 2) and `grain` (0 to 1) are for taste, and docs/reference.md describes
+    the rest. A Dask array gives a lazy result, and a torch tensor is restored on its own device.
 
     >>> from skimage.data import camera
     >>> from deblur import simulate
@@ -53,6 +59,11 @@ def restore(
     """
     scene, loaded = opened(image, psf, channel_axis, mask, truth)
     given = {"method": method, "stop": stop, "parameter": parameter, "noise": noise, "boundary": boundary, "rng": rng}
+    given |= {
+        "amount": amount,
+        "grain": grain,
+        "device": image.device if is_tensor(image) and device is None else device,
+    }
     settings = Settings.of(
         **given, saturation=saturation, outliers=outliers, offset=offset, tile=tile, step=step, **options
     )
@@ -64,7 +75,8 @@ def restore(
     with threads.limit(workers), bar(progress) as advance:
         restorer = Restorer(scene, psf, loaded, settings)
         if not is_dask(scene.pixels):
-            return restorer.restore(advance)
+            result = restorer.restore(advance)
+            return replace(result, image=like(image, result.image)) if is_tensor(image) else result
         from .lazy import as_dask
 
         return restorer.result(as_dask(restorer))

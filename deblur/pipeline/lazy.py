@@ -7,15 +7,16 @@ import dask
 import dask.array as da
 import numpy as np
 
-from .restorer import Piece, Restorer
+from .piece import Piece
+from .restorer import Restorer
 from .scene import planes_of
 
 
 def as_dask(restorer: Restorer) -> Any:
-    scene = restorer.scene
-    starts = [sorted({piece.write[axis].start for piece in restorer.pieces}) for axis in range(len(restorer.shape))]
+    scene, pieces = restorer.scene, restorer.pieces
+    starts = [sorted({piece.write[axis].start for piece in pieces}) for axis in range(len(restorer.shape))]
     blocks = np.empty([len(line) for line in starts], object)
-    for piece in restorer.pieces:
+    for piece in pieces:
         mask = None if scene.mask is None else scene.mask[piece.read]
         task = dask.delayed(partial(_restore, piece))(scene.pixels[piece.read], mask)
         place = tuple(line.index(part.start) for line, part in zip(starts, piece.write, strict=True))

@@ -2,12 +2,15 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter
 
+from ..backend import devices
 from ..calibrate import filler, lamps
 from ..calibrate.holes import filled
 from ..calibrate.outliers import Screen
@@ -15,7 +18,8 @@ from ..calibrate.saturation import with_rim, without_dark_rings
 from ..likelihoods import Likelihood
 from ..noise import Noise
 from ..operators import Convolution
-from ..problem import Problem, Traits
+from ..path import Method
+from ..problem import Point, Problem, Traits
 from .layout import Box
 
 
@@ -59,6 +63,7 @@ class Model:
     saturation: float | None  # in the image's units
     screen: Screen | None  # None takes every finite value for data
     lamps: bool = True  # whether clipped lights are fitted apart
+    device: Any = None  # torch's, for the solvers; None is NumPy
 
     @property
     def noise(self) -> Noise:
@@ -113,7 +118,7 @@ class Model:
         if truth is not None:
             truth = self.units.inward(truth) - (0 if layer is None else layer)
         problem = Problem(blur, likelihood, traits, truth, from_zero=blur.boundary == "full", exact=False)
-        return Window(problem, self.units, planes, faults, layer)
+        return Window(problem, self.units, planes, faults, layer, self.device)
 
     def _filled(self, observed: np.ndarray, missing: np.ndarray) -> np.ndarray:
         if not missing.any():
@@ -127,6 +132,21 @@ class Window(NamedTuple):
     planes: np.ndarray  # as they were read
     faults: Faults
     lamps: np.ndarray | None  # a layer of the scene that the problem leaves out
+    device: Any = None
+
+    @contextmanager
+    def posed_for(self, method: Method) -> Iterator[Problem]:
+        """The problem on the device, if there is one that this method can use."""
+        if self.device is None or not suits_devices(method, self.problem.blur):
+            yield self.problem
+            return
+        with devices.working_on(self.device) as sample:
+            yield self.problem.like(sample)
+
+    def reach(self, method: Method, parameter: float) -> Point:
+        """In NumPy's arrays, wherever it was worked out."""
+        with self.posed_for(method) as problem:
+            return method.reach(problem, parameter).on_host()
 
     def image(self, x: np.ndarray, dtype: np.dtype) -> np.ndarray:
         """An estimate as planes in the image's units. Filler keeps its value."""
@@ -140,6 +160,10 @@ class Window(NamedTuple):
         """The planes as they were read, with values for those that had none."""
         planes = self.planes.astype(dtype)
         return np.where(np.isfinite(planes), planes, self.units.outward(self.problem.observed, dtype))
+
+
+def suits_devices(method: Method, blur: Convolution) -> bool:
+    return method.portable and blur.uniform
 
 
 def _any(mask: np.ndarray) -> np.ndarray | None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import psf as models
+from ..backend.arrays import is_tensor, to_host
 from ..calibrate.blind import MODELS, EstimatedPSF, Tone, colour_weights, estimate, review
 from ..calibrate.saturation import saturation_level
 from ..errors import DeblurError, unknown
@@ -56,6 +57,7 @@ def given(psf: Any, image: Grid | None = None) -> list[models.Loaded]:
     if is_auto(psf):
         model_of(psf)
         return []
+    psf = to_host(psf) if is_tensor(psf) else psf
     loaded = models.load_each(psf.psf if isinstance(psf, EstimatedPSF) else psf, image)
     if len({each.kernel.ndim for each in loaded}) > 1:
         raise DeblurError("some of the PSFs are 2-D and some 3-D: give the same kind for every channel")

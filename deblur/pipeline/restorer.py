@@ -1,10 +1,11 @@
 """What has been learnt of one image, from which any window of it can be restored, anywhere and in any order."""
 
+import copy
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from ..errors import DeblurError
 from ..io.limits import memory
 from ..operators import explaining
 from ..operators.convolution import growth
-from ..path import Method
 from ..progress import Progress
 from ..psf import Loaded
 from ..psf.field import Kernel
@@ -23,8 +23,10 @@ from . import findings, psfs, tiles
 from .content import is_picture, suited
 from .findings import Finding
 from .layout import Box, Layout
-from .model import Model, Window
-from .part import Part, relative
+from .look import Look
+from .model import suits_devices
+from .part import Part
+from .piece import Block, Draft, Piece
 from .result import Restoration, describe
 from .scene import Scene
 from .settings import Settings
@@ -33,56 +35,6 @@ from .tuning import Tuning
 from .verdict import misfit
 
 _BYTES_PER_VALUE = 130  # the peak of the hungriest method, for each value of a piece and its unseen border
-
-
-class Block(NamedTuple):
-    place: Box  # in the result
-    values: np.ndarray
-    set_aside: Counter[str]
-
-
-class Piece(NamedTuple):
-    """One unit of work. It holds no pixels, so it is cheap to send to another process."""
-
-    model: Model
-    method: Method | None  # None leaves the values as they are
-    parameter: float
-    layout: Layout
-    dtype: np.dtype
-    tile: tiles.Tile
-    read: Box
-    write: Box
-    part: Part | None
-
-    def restore(self, planes: np.ndarray) -> Block:
-        """From the planes that were read."""
-        if self.part and self.method:
-            return self._restore_part(planes, self.part, self.method)
-        window = self.model.pose(planes, self.tile.read)
-        return self.block(window, self.method.reach(window.problem, self.parameter).x if self.method else None)
-
-    def _restore_part(self, planes: np.ndarray, part: Part, method: Method) -> Block:
-        """What lies outside has another blur, so it is no data, and is blended back in afterwards."""
-        whole = np.isfinite(planes).all()
-        image = planes.astype(self.dtype) if whole else self.model.pose(planes, self.tile.read).unchanged(self.dtype)
-        counts = Counter[str]()
-        if part.overlap(self.tile.write) and (box := part.overlap(self.tile.read)):
-            place = (slice(None), *relative(box, self.tile.read))
-            window = self.model.pose(np.where(part.inside(box), planes[place], np.nan), box)
-            restored = window.image(method.reach(window.problem, self.parameter).x, self.dtype)
-            image[place] += part.weights(box, self.model.blur.reach) * (restored - image[place])
-            counts = window.faults.counts(relative(part.overlap(self.tile.write) or box, box))
-        return Block(self.write, self.layout.block(image[:, *self.tile.keep]), counts)
-
-    def restore_alone(self, planes: np.ndarray) -> Block:
-        """The same on one thread, for a scheduler that already runs a task on each core."""
-        with threads.alone():
-            return self.restore(planes)
-
-    def block(self, window: Window, x: np.ndarray | None) -> Block:
-        planes = window.unchanged(self.dtype) if x is None else window.image(x, self.dtype)
-        counts = Counter() if x is None else window.faults.counts(self.tile.keep)
-        return Block(self.write, self.layout.block(planes[:, *self.tile.keep]), counts)
 
 
 class Restorer:
@@ -110,7 +62,7 @@ class Restorer:
         self.part = None if self.only is None else Part.of(self.only, layout.size)
         scene = replace(scene, part=self.part)
         kernels = [each.kernel for each in loaded] * (layout.channels // len(loaded))
-        cuts = self._tiles(kernels, solvers[0], settings)
+        self._cuts, self.look = self._tiles(kernels, solvers[0], settings), settings.look
         whole = has_truth or settings.boundary != "unknown" or not solvers[0].method.local
         self.surveys = [Survey.of(scene, channel, kernel, settings, whole) for channel, kernel in enumerate(kernels)]
         self.psfs, self.estimate, self.reasons = loaded, estimate, [estimate.reason] if estimate else []
@@ -130,9 +82,32 @@ class Restorer:
                 self.tunings = [self.tunings[0].gentler(doubt)]
         if estimate and estimate.doubtful:
             self.tunings = [tuning.gentler() for tuning in self.tunings]
-        places = ((channel, frame) for frame in range(layout.frames) for channel in range(layout.channels))
-        self.pieces = [self.piece(*place, tile) for place in places for tile in cuts]
         self._set_aside: Counter[str] | None = None
+
+    @property
+    def pieces(self) -> list[Piece]:
+        """All the work."""
+        layout = self.scene.layout
+        places = ((channel, frame) for frame in range(layout.frames) for channel in range(layout.channels))
+        return [self.piece(*place, tile) for place in places for tile in self._cuts]
+
+    @property
+    def changes(self) -> bool:
+        """Whether the result differs from the input, apart from values for the pixels that had none."""
+        return bool(self.tunings and self.look.amount) or self.shape != self.scene.layout.shape
+
+    def steered(self, look: Look) -> "Restorer":
+        """The same choices under another look."""
+        other = copy.copy(self)
+        other.look = look
+        return other
+
+    def draft(self, box: Box, channel: int = 0, frame: int = 0) -> Draft:
+        """Any box of the result, solved now with no more of its surroundings than it needs."""
+        blur, size = self.surveys[channel].model.blur, self.scene.layout.size
+        is_local = blur.boundary == "unknown" and all(each.solver.method.local for each in self.tunings)
+        piece = self.piece(channel, frame, tiles.around(box, size, tiles.halo(blur.reach) if is_local else size))
+        return self._draft(piece)
 
     def piece(self, channel: int, frame: int, tile: tiles.Tile) -> Piece:
         """The work for any window of a frame."""
@@ -140,17 +115,17 @@ class Restorer:
         method, parameter = (tuning.solver.method, tuning.choice.parameter) if tuning else (None, 0)
         read, write = (layout.region(channel, frame, box) for box in (tile.read, tile.write))
         model = (tuning.survey if tuning else self.surveys[channel]).model
-        return Piece(model, method, parameter, layout, self.dtype, tile, read, write, self.part)
+        return Piece(model, method, parameter, self.look, layout, self.dtype, tile, read, write, self.part)
 
     def run(
         self, advance: Progress, elsewhere: Callable[["Restorer"], Iterable[Block]] | None = None
     ) -> Iterator[tuple[Box, np.ndarray]]:
         """Each restored piece with its place in the result, from this machine's threads or from `elsewhere`."""
-        counts: Counter[str] = Counter()
+        counts, total = Counter[str](), len(self.pieces)
         for done, block in enumerate(elsewhere(self) if elsewhere else self._blocks(), 1):
             counts += block.set_aside
             yield block.place, block.values
-            advance(done / len(self.pieces))
+            advance(done / total)
         self._set_aside = counts
 
     def restore(self, advance: Progress = lambda share: None) -> Restoration:
@@ -164,8 +139,20 @@ class Restorer:
         """Until the pieces have been run, what was set aside is known only of the surveys."""
         seen = sum((tuning.survey.set_aside for tuning in self.tunings), Counter[str]())
         found = findings.set_aside(seen if self._set_aside is None else self._set_aside, self._set_aside is not None)
-        result = describe(image, self.surveys, self.tunings, self.psfs, self.reasons, (*self.findings, *found))
+        found = (*self.findings, *found, *self._of_the_method())
+        result = describe(image, self.surveys, self.tunings, self.psfs, self.reasons, found)
         return replace(result, only=self.only, _estimate=self.estimate)
+
+    def _of_the_method(self) -> Iterator[Finding]:
+        if not self.tunings:
+            return
+        method, model = self.tunings[0].solver.method, self.tunings[0].survey.model
+        if method.caveat:
+            yield Finding("caveat", None, method.caveat, False)
+        yield from self.look.findings
+        if model.device is not None and not suits_devices(method, model.blur):
+            cause = "A blur that varies" if method.portable else f"Method {method.name}"
+            yield Finding("device", None, f"{cause} cannot use device {model.device}, so NumPy did it on the CPU.")
 
     def _review(self, scene: Scene, settings: Settings, whole: bool) -> None:
         """Correct a given PSF that is a little wrong."""
@@ -175,11 +162,16 @@ class Restorer:
             self.surveys = [Survey.of(scene, 0, kernel, settings, whole)]
 
     def _blocks(self) -> Iterable[Block]:
-        is_surveyed = self.surveys[0].planes.shape[1:] == self.scene.layout.size
-        if len(self.pieces) == 1 and self.tunings and is_surveyed and not self.part:
-            # The survey was the whole image, so one solve serves both the result and its verdict.
-            return [self.pieces[0].block(self.tunings[0].window, self.tunings[0].point.x)]
-        return threads.stream(lambda piece: piece.restore(self.scene.read(piece.read)), self.pieces)
+        return threads.stream(lambda piece: self._draft(piece).block(self.look), self.pieces)
+
+    def _draft(self, piece: Piece) -> Draft:
+        """Where the survey was the whole image, one solve serves both the result and its verdict."""
+        layout = self.scene.layout
+        if self.tunings and layout.frames == 1 and not self.part:
+            tuning = self.tunings[0 if layout.channel is None else piece.read[layout.channel].start]
+            if tuning.survey.boxes == [piece.tile.read]:
+                return piece.solved(tuning.window, tuning.point)
+        return piece.draft(self.scene.read(piece.read))
 
     def _tiles(self, kernels: list[Kernel], solver: Solver, settings: Settings) -> list[tiles.Tile]:
         """Each frame's tiles, provided that they make sense and fit in memory."""

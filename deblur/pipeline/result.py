@@ -7,6 +7,7 @@ from typing import Any
 from ..calibrate.blind import EstimatedPSF
 from ..path import History
 from ..psf import Loaded
+from ..version import VERSION
 from .content import is_picture
 from .findings import Finding, warned
 from .survey import Survey
@@ -92,6 +93,7 @@ class Restoration:
         """Everything but the arrays, ready for JSON."""
         return {
             "format": RECORD_FORMAT,
+            "version": VERSION,
             **self._file,
             "psf": self._label,
             **{name: getattr(self, name) for name in ("method", "parameter", "rule", "reason")},

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..backend.arrays import is_tensor, to_host
 from ..errors import DeblurError
 from .layout import Box, Layout
 from .part import Part
@@ -40,7 +41,7 @@ def as_image(image: Any, name: str = "the image") -> Any:
     """`image` as something with a shape and slicing that holds real numbers. A lazy array stays lazy."""
     if not isinstance(image, np.ma.MaskedArray) and not is_dask(image):
         try:
-            image = np.asarray(image)
+            image = np.asarray(to_host(image) if is_tensor(image) else image)
         except ValueError:
             raise DeblurError(f"{name} has rows of different lengths: give a rectangular array") from None
     if image.dtype.kind not in "biuf":

@@ -1,16 +1,18 @@
 """How to restore: every argument that `restore`, `restore_file`, `compare` and the command share."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from ..backend import devices
 from ..driver import Solver
 from ..errors import DeblurError, amount
 from ..noise import Noise, Seed, as_noise
 from ..operators.convolution import growth
+from .look import Look
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Settings:
     region: Any = None
     trail: Any = None
     only: Any = None
+    amount: float = 1.0
+    grain: float = 0.0
+    device: Any = None
     options: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -49,16 +54,26 @@ class Settings:
         return _says(self.method, "none")
 
     @property
+    def look(self) -> Look:
+        return Look(self.amount, self.grain)
+
+    @property
     def may_vary(self) -> bool:
         """Whether an estimate may be a field, or be for a subject alone. It is not if the user said where to look."""
         is_whole = self.region is None and self.trail is None and self.only is None
         return is_whole and self.boundary == "unknown" and not _says(self.method, "tsvd")
 
+    def for_psf(self, spec: str) -> "Settings":
+        """Without the places to estimate from, unless this spec asks for an estimate."""
+        return self if spec.startswith("auto") else replace(self, region=None, trail=None)
+
     def check(self, channels: int, has_truth: bool) -> list[Solver]:
         """Refuse what is wrong whatever the image. Until its content is known, `tv` stands in for `auto`."""
         unnamed = self.automatic or self.passive
-        if unnamed and self.parameter is not None:
-            raise DeblurError("a parameter means something different to each method: name the method too")
+        Look(self.amount, self.grain)
+        devices.named(self.device)
+        if self.passive and self.parameter is not None:
+            raise DeblurError("method 'none' leaves the image as it is, so it has no parameter: drop one")
         if growth(self.boundary) > 0 and self.passive:
             raise DeblurError("method 'none' leaves the image as it is, and boundary 'full' shrinks it: drop one")
         if self.only is not None and self.boundary != "unknown":

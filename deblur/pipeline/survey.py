@@ -8,6 +8,7 @@ from numbers import Real
 import numpy as np
 from scipy.ndimage import uniform_filter
 
+from ..backend import devices
 from ..calibrate.outliers import Screen
 from ..calibrate.saturation import saturation_level
 from ..errors import DeblurError
@@ -23,6 +24,7 @@ from .settings import Settings
 _SMALL = 130_000  # pixels; a frame up to this size is its own sample
 _CROP = 20_000  # pixels in a crop, unless the PSF needs more
 _SAMPLE = 90_000  # pixels in all the crops
+_MOSTLY = 0.6  # If a crop is this share of the work of its frame, the frame, whose solve is needed anyway, is cheaper.
 _CANDIDATES = 36
 _ROUNDS = 3
 
@@ -107,7 +109,7 @@ def _measured(
     white = (0.95 * (saturation or ceiling or math.inf) - units.pedestal) / units.unit  # Compression blurs the level.
     sample = np.nan_to_num(sample, nan=traits.floor)
     screen = Screen.of(blur.sharpest, traits.noise, sample, white) if settings.outliers else None
-    return Model(blur, units, traits, saturation, screen), values, sparse, offset
+    return Model(blur, units, traits, saturation, screen, device=devices.named(settings.device)), values, sparse, offset
 
 
 def _offset(settings: Settings, noise: Noise, darkest: float, peak: float) -> float:
@@ -131,7 +133,8 @@ def _crop_size(size: tuple[int, ...], psf: tuple[int, ...]) -> tuple[int, ...]:
     if math.prod(size) <= _SMALL:
         return size
     side, widths = _CROP ** (1 / len(size)), 5 if len(size) < 3 else 2
-    return tuple(min(n, round(max(side, widths * k, 48))) for n, k in zip(size, psf, strict=True))
+    crop = tuple(min(n, round(max(side, widths * k, 48))) for n, k in zip(size, psf, strict=True))
+    return size if np.prod(np.add(crop, psf) / np.add(size, psf)) > _MOSTLY else crop
 
 
 def _places(within: Box, crop: tuple[int, ...], frames: int) -> list[tuple[int, Box]]:
@@ -159,7 +162,17 @@ def _traits(values: np.ndarray, noise: Noise) -> tuple[Traits, bool]:
     known = pixels[np.isfinite(pixels)]
     traits = replace(Traits.of(known if known.size else values[np.isfinite(values)], noise), colours=colours)
     sky = _sky(values, traits)
-    return replace(traits, palette=_palette(values) if colours > 1 else None, sky=sky or 0.0), sky is not None
+    traits = replace(traits, palette=_palette(values) if colours > 1 else None, sky=sky or 0.0)
+    return replace(traits, colour_noise=_colour_noise(values, traits)), sky is not None
+
+
+def _colour_noise(values: np.ndarray, traits: Traits) -> float:
+    if traits.colours == 1 or min(values.shape[2:]) < 3:
+        return 1.0
+    some = values[:: 1 + values.size // 400_000]
+    planes = traits.mixed(np.concatenate(some)).reshape(some.shape)
+    finest = np.nan_to_num(abs(np.diff(np.diff(planes, 2, -1), 2, -2)))
+    return float(finest[:, 1:].mean() / (finest[:, 0].mean() or 1))
 
 
 def _sky(values: np.ndarray, traits: Traits) -> float | None:
@@ -174,10 +187,14 @@ def _sky(values: np.ndarray, traits: Traits) -> float | None:
 
 
 def _palette(values: np.ndarray) -> np.ndarray:
-    """The principal directions of the changes in colour from pixel to pixel, at a few pixels' distance."""
+    """The principal directions of the changes in colour from pixel to pixel, at a few pixels' distance.
+
+    Each points to the brighter side.
+    """
     step = min(4, values.shape[-1] - 1) or 1
     changes = np.nan_to_num(np.moveaxis(values[..., step:] - values[..., :-step], 1, 0)).reshape(values.shape[1], -1)
-    return np.linalg.eigh(np.einsum("an,bn->ab", changes, changes, dtype=float))[1].T[::-1].astype("f4")
+    directions = np.linalg.eigh(np.einsum("an,bn->ab", changes, changes, dtype=float))[1].T[::-1]
+    return np.copysign(1, directions.sum(1, keepdims=True)).astype("f4") * directions.astype("f4")
 
 
 def _textured(values: np.ndarray, count: int) -> np.ndarray:

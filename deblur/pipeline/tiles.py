@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from ..errors import DeblurError
 from ..path import Method
+from ..priors.stages import CELL
 from .layout import Box
+from .part import relative
 
 _WHOLE = 1_300_000  # values in a frame that is not worth cutting
 _CORES = {1: 1 << 20, 2: 800}  # the side of a core for each number of axes; 192 for more
@@ -46,20 +48,25 @@ def core(
 
 
 def edges(size: tuple[int, ...], most: tuple[int, ...]) -> list[list[int]]:
-    """Where each axis is cut into equal cores. Cuts fall on even pixels, as the learned prior works on pairs."""
+    """Where each axis is cut into equal cores. Cuts fall between the cells of the learned prior."""
     counts = (math.ceil(n / m) for n, m in zip(size, most, strict=True))
     return [
-        sorted({*(n * k // count // 2 * 2 for k in range(count)), n}) for n, count in zip(size, counts, strict=True)
+        sorted({*(n * k // count // CELL * CELL for k in range(count)), n})
+        for n, count in zip(size, counts, strict=True)
     ]
 
 
 def cut(cuts: list[list[int]], margins: tuple[int, ...]) -> Iterator[Tile]:
     """The tiles between `edges`, in C order."""
-    spans = []
-    for line, margin in zip(cuts, margins, strict=True):
-        starts = [max(0, a - margin) // 2 * 2 for a in line]
-        spans.append([
-            (slice(start, min(line[-1], b + margin)), slice(a - start, b - start), slice(a, b))
-            for start, a, b in zip(starts, line, line[1:], strict=False)
-        ])  # fmt: skip
-    return (Tile(*zip(*parts, strict=True)) for parts in itertools.product(*spans))
+    size = tuple(line[-1] for line in cuts)
+    spans = ([slice(*ends) for ends in itertools.pairwise(line)] for line in cuts)
+    return (around(box, size, margins) for box in itertools.product(*spans))
+
+
+def around(box: Box, size: tuple[int, ...], margins: tuple[int, ...]) -> Tile:
+    """The tile whose core is this box."""
+    read = tuple(
+        slice(max(0, side.start - margin) // CELL * CELL, min(n, side.stop + margin))
+        for side, n, margin in zip(box, size, margins, strict=True)
+    )
+    return Tile(read, relative(box, read), box)

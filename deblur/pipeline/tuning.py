@@ -26,6 +26,7 @@ class Tuning:
     choice: Choice
     walked: History | None = None
     doubt: Finding | None = None  # what was wrong with a bolder choice
+    noise_gain: float | None = None  # if the rule measured it on its way
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
@@ -36,9 +37,13 @@ class Tuning:
             survey = replace(survey, model=replace(survey.model, lamps=False))
         if solver.parameter is None:
             window = survey.pose()
-            choice, path = solver.choose(window.problem)
-            tuning = cls(survey, solver, choice, path.history if path else None)
+            with window.posed_for(solver.method) as problem:
+                choice, path = solver.choose(problem)
+            gain = path.noise_gains.get(choice.parameter) if path else None
+            tuning = cls(survey, solver, choice, path.history if path else None, noise_gain=gain)
             vars(tuning)["window"] = window
+            if path and (point := path.kept(choice.parameter)):
+                vars(tuning)["point"] = point.on_host()
             return tuning
         degree, model = solver.method.degree, survey.model
         value = solver.parameter / model.units.unit**degree if degree else solver.parameter
@@ -71,7 +76,12 @@ class Tuning:
     @cached_property
     def point(self) -> Point:
         """The crops, restored as the image is."""
-        return self.solver.method.reach(self.window.problem, self.choice.parameter)
+        return self.window.reach(self.solver.method, self.choice.parameter)
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """For what others work out from it."""
+        return {}
 
     @cached_property
     def history(self) -> History:

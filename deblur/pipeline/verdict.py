@@ -13,6 +13,14 @@ from .findings import Finding
 from .tuning import Tuning
 
 _SIDE = 384  # of the central part of a large sample that is looked at
+_PROBED = 64  # likewise for the gain in noise
+
+OUTCOMES = {
+    "improved": "Improved.",
+    "unsure": "Restored, but it may be no better: look at it.",
+    "failed": "Failed: it looks blurred, but could not be restored, so it is as it was.",
+    "sharp": "Sharp already, or there is nothing to gain.",
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,12 @@ class Verdict:
 
 def judge(tuning: Tuning, trusted: bool) -> Verdict:
     """A `trusted` PSF has a score of its own, so no signs of a wrong one are looked for."""
+    if ("verdict", trusted) not in tuning.memo:
+        tuning.memo["verdict", trusted] = _judged(tuning, trusted)
+    return tuning.memo["verdict", trusted]
+
+
+def _judged(tuning: Tuning, trusted: bool) -> Verdict:
     problem, point, traits = tuning.window.problem, tuning.point, tuning.window.problem.traits
     sigma = max(traits.sigma, 1e-4 * traits.scale)
     left = norm(problem.residual(point.predicted)) / problem.count**0.5
@@ -53,10 +67,7 @@ def judge(tuning: Tuning, trusted: bool) -> Verdict:
         return Verdict(
             0.0, 1.0, 1.0, (Finding("flat", 0.0, "The image is flat, so there is nothing to gain."),), "sharp", "report"
         )
-    probe = 0.5 * sigma * np.random.default_rng(0).standard_normal(problem.observed.shape, "f4")
-    moved = tuning.solver.method.reach(problem.perturbed(probe), point.parameter)
-    noise_gain = float(np.std(problem.shown(moved.x - point.x)) / (0.5 * sigma))
-
+    noise_gain = _noise_gain(tuning, 0.5 * sigma) if tuning.noise_gain is None else tuning.noise_gain
     spectra = _spectra(tuning)
     gain, findings = spectra.resolution_gain(), []
     if wrong := not trusted and (tuning.doubt or misfit(tuning)):
@@ -72,8 +83,33 @@ def judge(tuning: Tuning, trusted: bool) -> Verdict:
     return Verdict(left / sigma, gain, noise_gain, tuple(findings))
 
 
+def _noise_gain(tuning: Tuning, size: float) -> float:
+    """By solving again with more noise: on the middle of each crop, if two solves of that are less work."""
+    window, method, parameter, survey = tuning.window, tuning.solver.method, tuning.choice.parameter, tuning.survey
+    blur, shape = window.problem.blur, survey.planes.shape[1:]
+    sides = np.minimum(shape, np.maximum(_PROBED, np.multiply(2, blur.reach)))
+    if method.local and blur.boundary == "unknown" and 2 * np.prod(sides + blur.reach) < math.prod(blur.shape):
+        middle = [slice((n - side) // 2, (n + side) // 2) for n, side in zip(shape, sides.tolist(), strict=True)]
+        boxes = [
+            tuple(slice(a.start + b.start, a.start + b.stop) for a, b in zip(box, middle, strict=True))
+            for box in survey.boxes
+        ]
+        window = survey.model.pose(survey.planes[:, *middle], *boxes)
+    problem = window.problem
+    probe = size * np.random.default_rng(0).standard_normal(problem.observed.shape, "f4")
+    point = tuning.point if window is tuning.window else window.reach(method, parameter)
+    moved = window._replace(problem=problem.perturbed(probe)).reach(method, parameter)
+    return problem.noise_gain(moved.x - point.x, size)
+
+
 def misfit(tuning: Tuning) -> Finding | None:
     """The evidence, if there is any, that the PSF is wrong."""
+    if "misfit" not in tuning.memo:
+        tuning.memo["misfit"] = _misfit(tuning)
+    return tuning.memo["misfit"]
+
+
+def _misfit(tuning: Tuning) -> Finding | None:
     problem, traits = tuning.window.problem, tuning.survey.model.traits
     left = norm(problem.residual(tuning.point.predicted)) / problem.count**0.5
     if not np.ptp(problem.observed) or not (signs := _signs_of_a_wrong_psf(tuning, left)):

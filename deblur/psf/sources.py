@@ -26,9 +26,17 @@ class Loaded:
     warnings: tuple[str, ...]
     spacing: tuple[float, ...] | None  # micrometres along each axis
     label: str
+    spec: str | None = None  # that it was built from, as it was given
 
 
-def load(source: Source | Loaded, image: Grid | None = None) -> Loaded:
+@dataclass(frozen=True)
+class Spec:
+    """A spec that is never taken for the name of a file."""
+
+    text: str
+
+
+def load(source: Source | Loaded | Spec, image: Grid | None = None) -> Loaded:
     """The one PSF that a spec, file or array holds."""
     first, *others = load_each(source, image)
     if others:
@@ -36,7 +44,9 @@ def load(source: Source | Loaded, image: Grid | None = None) -> Loaded:
     return first
 
 
-def load_each(source: Source | Loaded | Sequence[Source | Loaded], image: Grid | None = None) -> list[Loaded]:
+def load_each(
+    source: Source | Loaded | Spec | Sequence[Source | Loaded | Spec], image: Grid | None = None
+) -> list[Loaded]:
     """One PSF for each channel if the source has channels or is a list of sources, and otherwise just one.
 
     A file is resampled to the pixels of `image`, if both say how large theirs are.
@@ -44,11 +54,13 @@ def load_each(source: Source | Loaded | Sequence[Source | Loaded], image: Grid |
     image = image or Grid()
     if isinstance(source, Loaded):
         return [source]
+    if isinstance(source, Spec):
+        return [_from_spec(built, image, source.text) for built in spec.build(source.text, image.optics)]
     if isinstance(source, list | tuple) and source and all(map(_stands_alone, source)):
         grids = (replace(image, in_colour=False, optics=image.optics[k : k + 1]) for k in range(len(source)))
         return list(map(load, source, grids))
     if isinstance(source, str) and not _exists(source) and (spec.is_spec(source) or not source.strip()):
-        return [_from_spec(built, image) for built in spec.build(source, image.optics)]
+        return load_each(Spec(source), image)
     if isinstance(source, Field):
         return [Loaded(field.mapped(_normalised, source), (), None, "field")]
     if not isinstance(source, str | os.PathLike):
@@ -68,7 +80,9 @@ def load_each(source: Source | Loaded | Sequence[Source | Loaded], image: Grid |
 
 def _stands_alone(item: object) -> bool:
     """Whether a list's item is a whole PSF, and not a row of one."""
-    return isinstance(item, str | os.PathLike | Loaded | Field) or (isinstance(item, np.ndarray) and item.ndim > 1)
+    return isinstance(item, str | os.PathLike | Loaded | Field | Spec) or (
+        isinstance(item, np.ndarray) and item.ndim > 1
+    )
 
 
 def _exists(path: str | Path) -> bool:
@@ -78,10 +92,10 @@ def _exists(path: str | Path) -> bool:
     return os.path.isfile(path) or is_image(path)  # noqa: PTH113 - a spec may be no valid name
 
 
-def _from_spec(built: spec.Built, image: Grid) -> Loaded:
+def _from_spec(built: spec.Built, image: Grid, text: str) -> Loaded:
     own = Grid(dict(zip("XYZ", (built.spacing or ())[::-1], strict=False)))
     _, mismatch = matched(built.kernel, own, Grid(image.spacing), False)
-    return Loaded(trim(built.kernel), mismatch, built.spacing, built.label)
+    return Loaded(trim(built.kernel), mismatch, built.spacing, built.label, text)
 
 
 def _from_file(channel: np.ndarray, recording: files.Recording, image: Grid, label: str) -> Loaded:

@@ -37,6 +37,7 @@ class Minimum:
         self.path.record(**{self.name: value})
         if value < self.lowest:
             self.index, self.lowest = len(self.path.columns[self.name]) - 1, value
+            self.path.keep(self.name)
         return self.path.past(self.index)
 
     def choice(self) -> Choice:

@@ -15,7 +15,7 @@ from deblur.calibrate.blind import colour_weights
 from deblur.calibrate.blind.confidence import _acuity
 from deblur.calibrate.blind.views import Views
 from deblur.cli import main
-from deblur.files.report import _tones
+from deblur.files.display import tones
 from deblur.io import Picture
 
 SCENE = data.camera()[60:270, 160:370] / 255
@@ -130,10 +130,10 @@ def test_a_wrong_tag_does_not_hide_the_blur(tmp_path):
 
 def test_the_report_shows_a_photograph_as_it_is_and_a_dark_frame_stretched():
     photo = (255 * SCENE).astype("u1")
-    assert _tones(Picture(photo, "YX"), photo.ravel())(photo) == pytest.approx(photo / 255)
+    assert tones(Picture(photo, "YX"), photo.ravel())(photo) == pytest.approx(photo / 255)
     sky = np.random.default_rng(0).normal(100, 3, (100, 100))
     sky[::20, ::20] = 3000
-    assert np.median(_tones(Picture(sky, "YX"), sky.ravel())(sky)) > 0.15
+    assert np.median(tones(Picture(sky, "YX"), sky.ravel())(sky)) > 0.15
 
 
 def test_a_colour_is_tried_where_the_mix_hides_the_blur():

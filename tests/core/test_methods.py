@@ -5,7 +5,6 @@ from scipy import ndimage, optimize
 from scipy.sparse.linalg import lsqr
 
 import deblur
-from deblur.backend import network
 
 SHAPE = 7, 8
 draw = np.random.default_rng(1)

@@ -23,7 +23,9 @@ def engine(request, monkeypatch):
     if request.param == "direct blocks":
         monkeypatch.setattr(engines, "_even", lambda length, most: min(length, 5))
     if request.param == "overlap-save":
-        monkeypatch.setattr(engines, "_spectral_window", lambda size, shape: tuple(k + 4 for k in size))
+        monkeypatch.setattr(
+            engines, "_spectral_window", lambda size, *_: (tuple(k + 4 for k in size), (5,) * len(size))
+        )
 
 
 @pytest.mark.parametrize("kind", KERNELS)
@@ -38,7 +40,7 @@ def test_every_engine_equals_the_dense_matrix(engine, boundary, kind):
 
 def test_the_engine_suits_the_kernel():
     def chosen(kernel):
-        engine = engines.choose(kernel, (2048, 2048), np.dtype("f4"))
+        engine = engines.choose(kernel, (2048, 2048), (0, 0), np.dtype("f4"))
         return [len(term) for term in engine.terms] if isinstance(engine, engines.Direct) else engine.window
 
     assert chosen(KERNELS["plain"]) == [1]

@@ -41,6 +41,7 @@ class EstimatedPSF:
     _tone: int = field(default=0, repr=False)
     _labels: tuple[str, ...] = field(default=(), repr=False)  # for each channel's PSF
     _of_stars: bool = field(default=False, repr=False)
+    _rivals: tuple[str, ...] = field(default=(), repr=False)  # the specs of the other models that were fitted
 
     @property
     def blurred(self) -> bool:
@@ -71,7 +72,7 @@ def estimate(
     """
     lit = Views(image, saturation)
     found, judge, tone = propose(lit, model, tones, trail)
-    best = _judged(found, judge, tone, model, trail is not None)
+    best, specs = _judged(found, judge, tone, model, trail is not None), judge.specs.values()
     if frame is not None and (varied := _varied(best, found, judge, lit, frame, model, tones)):
         return varied
     for plane in islice(colours, 0 if model or trail is not None else _RETRIES):
@@ -79,7 +80,7 @@ def estimate(
             break
         with suppress(DeblurError):  # One colour may be flat, or all clipped.
             best = max(best, estimate(plane, None, saturation, tones), key=lambda each: (each.blurred, each.chance))
-    return best
+    return replace(best, _rivals=tuple(spec for spec in specs if spec != best.spec))
 
 
 def _varied(
@@ -160,6 +161,8 @@ def propose(
     if not tones:
         return found, judge, 0
     judges = [Judge(judge.views.decoded(tone)) if tone else judge for tone in tones]
+    for each in judges:
+        each.specs = judge.specs
     benches = [each[found.zoom] for each in judges]
     tone = int(np.argmin([bench.misfit(found.kernel) + habit for bench, habit in zip(benches, _HABIT, strict=False)]))
     if judges[tone] is judge:

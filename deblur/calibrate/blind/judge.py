@@ -80,6 +80,7 @@ class Judge(dict[float, Bench]):
 
     def __init__(self, views: Views) -> None:
         self.views = views
+        self.specs: dict[str, str] = {}  # of each model that has been fitted
 
     def __missing__(self, zoom: float) -> Bench:
         return self.setdefault(zoom, Bench(self.views, zoom))

@@ -75,7 +75,8 @@ def _sketched(judge: Judge, others: Sequence[edges.Style]) -> list[Candidate]:
 
 def _fitted(judge: Judge, zoom: float, names: list[str]) -> Candidate:
     bench = judge[zoom]
-    fit = min(threads.stream(lambda name: MODELS[name](bench.spectrum), names), key=lambda fit: fit.misfit)
+    fit, *others = sorted(threads.stream(lambda name: MODELS[name](bench.spectrum), names), key=lambda fit: fit.misfit)
+    judge.specs |= {each.model: each.spec(zoom) for each in (fit, *others) if each.model}
     fits = [fit]
     if fit.model == "gaussian":  # The spectrum counts the scene's own softness in, and the clutter does not.
         fits += [fit._replace(size=fit.size * less, kernel=psf.gaussian(fit.size * less)) for less in (0.9, 0.8)]
