@@ -29,7 +29,6 @@ def observe(scene, psf, sigma=0.0, seed=0):
 
 
 def grey(size=112):
-    """Not one of the learned prior's training images."""
     return data.coins()[100 : 100 + size, 130 : 130 + size] / 255
 
 

@@ -58,7 +58,7 @@ def example(camera: Camera, light: np.ndarray, model: Model, strength: float, rn
     problem = Problem(Convolution(camera.given, shape, "periodic"), likelihood, traits, from_zero=False, exact=False)
     # Users ask for more or less than the automatic strength, but mostly take it.
     strength *= float(np.exp(rng.normal(0, 0.05 if rng.random() < 0.8 else 0.25)))
-    solver = first_estimate(problem, strength, effort=rng.uniform(0.5, 1))
+    solver = first_estimate(problem, strength, effort=rng.uniform(0.4, 1.2))
     conditions = Conditions.of(strength, traits, fourier.power(transfer), shape)
     colours = [(0, 3 - len(light)), (0, 0), (0, 0)]
     return {

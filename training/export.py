@@ -51,7 +51,11 @@ def main() -> None:
             options.out / f"stage{index}.onnx",
             input_names=list(names),
             output_names=["change", "features"][: 2 - is_last],
-            dynamic_axes={name: [0, 2, 3] for name in ("inputs", "spread", "memory") if name in names},
+            dynamic_axes={
+                name: {0: "pictures", 2: f"{name} rows", 3: f"{name} columns"}
+                for name in ("inputs", "spread", "memory")
+                if name in names
+            },
             opset_version=17,
             dynamo=False,
         )

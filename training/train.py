@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from model import SHAPES, Stage, cost
+from muon import Muon
 from numpy.random import Generator
 from torch import Tensor, fft, nn
 from torch.nn import functional
 
 from deblur.priors.layers import Network
 from deblur.priors.stages import Conditions, Fit, refine
-from examples import CLIPPED, KNOWN, MISSING
+from examples import CLIPPED, KNOWN, MISSING, PATCHES
 
 BATCH, KEPT_BACK = 12, 2
 Batch = dict[str, Tensor]
@@ -26,6 +27,10 @@ Batch = dict[str, Tensor]
 class Examples:
     def __init__(self, paths: list[Path], device: str) -> None:
         self.files, self.device = [dict(np.load(path)) for path in paths], device
+        for file in self.files:
+            # A picture's error is ruled by its busiest patches, so the loss counts each beside others of its picture.
+            errors = squares(torch.from_numpy(file["first"]), {name: torch.from_numpy(file[name]) for name in file})
+            file["floor"] = file["floor"] + 0.5 * errors.view(-1, PATCHES).mean(1).repeat_interleave(PATCHES).numpy()
         self.places = [(file, row) for file in self.files for row in range(len(file["truth"]))]
 
     def batch(self, rows: np.ndarray) -> Batch:
@@ -84,11 +89,14 @@ def upright(palette: Tensor) -> Tensor:
 
 def decibels(x: Tensor, batch: Batch) -> Tensor:
     """Each example's error. A floor keeps nearly flat patches, where large ratios are easy, from ruling the loss."""
+    return 10 * torch.log10(squares(x, batch) + batch["floor"])
+
+
+def squares(x: Tensor, batch: Batch) -> Tensor:
     white = batch["white"][:, None, None, None]
     error = torch.where(batch["truth"] > white, (white - x).relu(), x - batch["truth"])
     weights = (0.02 + (batch["state"] != MISSING)) / batch["spread"].float()
-    squares = (weights * error**2).sum((1, 2, 3)) / weights[:, 0].sum((1, 2)) / batch["palette"].square().sum((1, 2))
-    return 10 * torch.log10(squares + batch["floor"])
+    return (weights * error**2).sum((1, 2, 3)) / weights[:, 0].sum((1, 2)) / batch["palette"].square().sum((1, 2))
 
 
 def texture(planes: Tensor, batch: Batch) -> Tensor:
@@ -101,10 +109,11 @@ def texture(planes: Tensor, batch: Batch) -> Tensor:
 def score(examples: Examples, network: Network) -> str:
     leads, kept = [], []
     with torch.no_grad():
-        for rows in np.arange(len(examples.places)).reshape(-1, 24):
+        for rows in np.arange(len(examples.places)).reshape(-1, 2 * PATCHES):
             batch = examples.batch(rows)
             first, *_, last = estimates(batch, network)
-            leads.append((decibels(first, batch) - decibels(last, batch)).mean().item())
+            before, after = (squares(x, batch).view(-1, PATCHES).mean(1) for x in (first, last))
+            leads.append(10 * (before / after).log10().mean().item())
             kept.append((texture(last, batch) / texture(batch["truth"], batch)).log().mean().exp().item())
     return f"{np.mean(leads):+.3f} dB over the first estimate, {np.mean(kept):.2f} of the texture"
 
@@ -130,7 +139,7 @@ def main() -> None:
     stages = [Stage(shape).to(device) for _ in range(shape.stages)]
     model, matrices = nn.ModuleList(stages), [matrix for stage in stages for matrix in stage.matrices()]
     others = [value for value in model.parameters() if all(value is not matrix for matrix in matrices)]
-    optimisers = torch.optim.Muon(matrices, weight_decay=0.02), torch.optim.Adam(others, fused=True)
+    optimisers = Muon(matrices, weight_decay=0.02), torch.optim.Adam(others, fused=True)
     parts, step, spent = {"model": model, "muon": optimisers[0], "adam": optimisers[1]}, 0, 0.0
     if options.checkpoint.exists():
         stored = torch.load(options.checkpoint, device)

@@ -20,7 +20,7 @@ def fast_shape(shape: Sequence[int]) -> tuple[int, ...]:
 def forward(x: Array, ndim: int, out: Array | None = None) -> Array:
     """The unitary half spectrum of the last `ndim` axes, in the precision of `x`."""
     if not isinstance(x, np.ndarray):
-        return into(out, namespace(x).fft.rfftn(x, axes=range(-ndim, 0), norm="ortho"))
+        return into(out, namespace(x).fft.rfftn(x, axes=tuple(range(-ndim, 0)), norm="ortho"))
     if out is None:
         out = np.empty((*x.shape[:-1], x.shape[-1] // 2 + 1), np.result_type(x, np.complex64))
     _along(np.fft.rfft, x, out, -1, x.shape[-1])
@@ -32,7 +32,7 @@ def forward(x: Array, ndim: int, out: Array | None = None) -> Array:
 def inverse(spectrum: Array, ndim: int, out: Array) -> Array:
     """Undo `forward` into `out`. The spectrum is overwritten."""
     if not isinstance(out, np.ndarray):
-        return into(out, namespace(out).fft.irfftn(spectrum, s=out.shape[-ndim:], axes=range(-ndim, 0), norm="ortho"))
+        return into(out, namespace(out).fft.irfftn(spectrum, s=out.shape[-ndim:], axes=tuple(range(-ndim, 0)), norm="ortho"))
     for axis in range(-ndim, -1):
         _along(np.fft.ifft, spectrum, spectrum, axis, out.shape[axis])
     _along(np.fft.irfft, spectrum, out, -1, out.shape[-1])

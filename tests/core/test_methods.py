@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from helpers import BOUNDARIES, dense, grey, observe, psnr
-from scipy import ndimage, optimize
+from helpers import BOUNDARIES, dense
+from scipy import optimize
 from scipy.sparse.linalg import lsqr
 
 import deblur
@@ -71,37 +71,6 @@ def test_total_variation_of_a_step_has_its_closed_form(shape):
     step = np.broadcast_to(np.arange(40) >= 20, shape).astype(float)
     found = deblur.solve(deblur.Blur(np.ones([1] * len(shape)), shape, "unknown"), step, method="tv", parameter=0.4)
     np.testing.assert_allclose(found.x, np.where(step, 1 - 0.4 / 20, 0.4 / 20), atol=1e-3)
-
-
-@pytest.mark.parametrize("shift", [0, 1])
-def test_the_network_equals_scipy(shift):
-    sizes = [(12, 32), *[(32, 32)] * 4, (32, 4)]
-    filters = [draw.normal(size=(3, 3, *size)) / 15 for size in sizes]
-    bias, planes = draw.normal(size=(5, 32)), draw.normal(size=(3, 30, 48)).astype("f4")
-
-    def layer(x, w):
-        return np.dstack(
-            [ndimage.correlate(x, w[..., o], mode="wrap")[..., x.shape[2] // 2] for o in range(w.shape[3])]
-        )
-
-    cells = (
-        np.roll(planes, (shift, shift), (1, 2)).reshape(3, 15, 2, 24, 2).transpose(1, 3, 0, 2, 4).reshape(15, 24, 12)
-    )
-    h = layer(cells, filters[0]) + bias[0]
-    for i in 1, 3:
-        h = h + layer((layer(h.clip(0), filters[i]) + bias[i]).clip(0), filters[i + 1]) + bias[i + 1]
-    expected = layer(h, filters[5]).reshape(15, 24, 2, 2).transpose(0, 2, 1, 3).reshape(30, 48)
-    found = network.apply(list(map(network.pack, filters)), bias, list(planes), None, shift)
-    inner = np.s_[12:-12, 12:-12]  # the hidden layers see zeros past the edge
-    np.testing.assert_allclose(found[inner], np.roll(expected, (-shift, -shift), (0, 1))[inner], atol=1e-4)
-
-
-@pytest.mark.parametrize("spec", ["disk:3", "shake:15,1"])
-def test_the_learned_prior_beats_the_best_total_variation(spec):
-    psf = deblur.Blur(spec, (1, 1)).psf
-    truth, data = observe(grey(160), psf, 0.01)
-    tv = deblur.restore(data, psf, method="tv", stop="oracle", truth=truth)
-    assert psnr(deblur.restore(data, psf).image, truth) > psnr(tv.image, truth) + 0.2
 
 
 def test_a_step_that_diverges_is_named():

@@ -90,6 +90,7 @@ def test_the_portable_convolution_is_scipys(boundary):
         ("tikhonov", {"parameter": 0.1, "penalty": "gradient"}),
         ("tikhonov", {"parameter": 0.1}),
         ("tv", {"parameter": 0.01}),
+        ("learned", {"parameter": 0.02}),
         ("tsvd", {"parameter": 50}),
     ],
 )
@@ -98,7 +99,7 @@ def test_another_librarys_array_gives_numpys_result_on_its_own_device(method, op
     options = options | {"method": method, "noise": deblur.noise.Noise(0.01, 1e-3)}
     ours, theirs = (deblur.solve(A, data, **options) for data in (b, strict.asarray(b, device=ELSEWHERE)))
     assert (theirs.x.device, theirs.parameter) == (ELSEWHERE, ours.parameter)
-    np.testing.assert_allclose(np.from_dlpack(theirs.x), ours.x, atol=1e-7)
+    np.testing.assert_allclose(np.from_dlpack(theirs.x), ours.x, atol=1e-5 if method == "learned" else 1e-7)
 
 
 @pytest.mark.parametrize("boundary", ["periodic", "reflect", "full"])

@@ -149,7 +149,7 @@ def test_any_small_image_of_any_type_gives_a_finite_result_and_verdict(shape, dt
         (DATA * np.nan, PSF, {}, "NaN"),
         (DATA, [PSF, PSF], {}, "2 PSFs for 1 channels"),
         (DATA, PSF, {"method": "wiener"}, "unknown method"),
-        (DATA, PSF, {"parameter": 3}, "name the method"),
+        (DATA, PSF, {"parameter": 3, "method": "none"}, "has no parameter"),
         (DATA, PSF, {"method": "rl", "parameter": 2.5}, "whole number"),
         (DATA, PSF, {"method": "tv", "parameter": -1}, "above 0"),
         (DATA, PSF, {"method": "tv", "step": 1}, "no option 'step'"),

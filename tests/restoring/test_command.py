@@ -57,7 +57,7 @@ def test_blur_then_restore_and_the_record_repeats_it(run):
             "rule",
             "reason",
         ),
-        *("noise", "verdict", "warnings", "findings"),
+        *("noise", "verdict", "warnings", "findings", "version", "source_sha256", "settings"),
     }
     assert record["reason"] in messages
     assert psnr(read("out.png"), read("truth.png")) > psnr(read("blurred.png"), read("truth.png")) + 4

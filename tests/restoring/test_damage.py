@@ -21,7 +21,7 @@ SPOILT[HITS] = 1e30, -9999, 1.4, *[5] * 6, -0.3, 60
 
 
 def found(result):
-    return {finding.code: finding.value for finding in result.findings}
+    return {finding.code: finding.value for finding in result.findings if finding.code != "caveat"}
 
 
 @pytest.mark.parametrize("method", ["auto", "tv", "rl", "cgls", "gd", "sgd", "tikhonov"])

@@ -53,7 +53,7 @@ def test_the_colour_under_transparent_pixels_does_not_matter(tmp_path):
         pixels[:20, :20] = hidden, hidden, hidden, 0
         Image.fromarray(pixels).save(tmp_path / "in.png")
         deblur.restore_file(tmp_path / "in.png", tmp_path / f"{hidden}.png", PSF)
-    assert (tmp_path / "0.png").read_bytes() == (tmp_path / "200.png").read_bytes()
+    np.testing.assert_array_equal(Image.open(tmp_path / "0.png"), Image.open(tmp_path / "200.png"))
 
 
 def test_a_sideways_jpeg_is_restored_upright(tmp_path):

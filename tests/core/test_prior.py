@@ -1,0 +1,61 @@
+"""The trained prior: its two forms agree, and it invents nothing."""
+
+import importlib.resources
+
+import numpy as np
+import pytest
+from helpers import colour, grey, observe, psnr, rms
+from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage, signal
+
+import deblur
+from deblur.priors import network
+
+
+def test_the_graphs_equal_the_layers_that_were_trained():
+    torch = pytest.importorskip("torch")
+    rng, memories = np.random.default_rng(0), [None, None]
+    graphs, layers = network.network_for(np.ones(1)), network.network_for(torch.ones(1))
+    for index, weights in enumerate(graphs.weights):
+        width = len(weights["first"])
+        shapes = (2, 10, 26, 42), (2, 1, 24, 40), (1, width, 1, 1), (1, width, 1, 1)
+        given = [0.5 + rng.random(shape, "f4") for shape in shapes]
+        change, memories[0] = graphs.run(index, *given, memories[0])
+        expected, memories[1] = layers.run(index, *map(torch.from_numpy, given), memories[1])
+        np.testing.assert_allclose(change, expected, atol=1e-4 * abs(change).max())
+
+
+def test_the_weights_are_under_five_megabytes():
+    assert sum(len(each.read_bytes()) for each in importlib.resources.files("deblur.priors").glob("trained/*")) < 5e6
+
+
+@pytest.mark.parametrize("spec", ["disk:3", "shake:15,1"])
+@pytest.mark.parametrize("scene", [grey(128), colour(96)], ids=["grey", "colour"])
+def test_it_beats_the_best_total_variation_and_says_that_it_was_used(spec, scene):
+    psf = deblur.Blur(spec, (1, 1)).psf
+    truth, data = observe(scene, psf, 0.01)
+    tv, result = deblur.restore(data, psf, method="tv", stop="oracle", truth=truth), deblur.restore(data, psf)
+    assert psnr(result.image, truth) > psnr(tv.image, truth) + 0.2
+    assert "trained on photographs" in result.reason and "trained" not in tv.reason
+
+
+@pytest.mark.parametrize("shape", [(96, 96), (96, 96, 3)])
+def test_it_finds_nothing_in_pure_noise(shape):
+    noise = 0.02 * np.random.default_rng(0).standard_normal(shape)
+    image = deblur.restore(0.5 + noise, "shake:13,2", method="learned").image
+    assert rms(image - 0.5) < 0.2 * rms(noise) and abs(image - 0.5).max() < 0.02
+
+
+def test_print_that_is_blurred_past_reading_gets_no_letters():
+    page = Image.new("L", (140, 140), 230)
+    ImageDraw.Draw(page).multiline_text((2, 2), "Pay 4,170 to no. 83592 by May\n" * 12, 25, ImageFont.load_default(9))
+    psf = deblur.psf.gaussian(3.5)
+    truth, data = observe(np.asarray(page) / 255, psf, 0.01)
+    image = deblur.restore(data, psf, method="learned").image
+
+    def strokes(image):
+        return rms(np.diff(image - ndimage.gaussian_filter(image, 1.5)))
+
+    assert strokes(image) < 0.05 * strokes(truth)
+    edge = len(psf) // 2
+    assert rms(signal.convolve(image, psf, "valid") - data[edge:-edge, edge:-edge]) < 0.0105
