@@ -32,7 +32,9 @@ def forward(x: Array, ndim: int, out: Array | None = None) -> Array:
 def inverse(spectrum: Array, ndim: int, out: Array) -> Array:
     """Undo `forward` into `out`. The spectrum is overwritten."""
     if not isinstance(out, np.ndarray):
-        return into(out, namespace(out).fft.irfftn(spectrum, s=out.shape[-ndim:], axes=tuple(range(-ndim, 0)), norm="ortho"))
+        return into(
+            out, namespace(out).fft.irfftn(spectrum, s=out.shape[-ndim:], axes=tuple(range(-ndim, 0)), norm="ortho")
+        )
     for axis in range(-ndim, -1):
         _along(np.fft.ifft, spectrum, spectrum, axis, out.shape[axis])
     _along(np.fft.irfft, spectrum, out, -1, out.shape[-1])

@@ -91,6 +91,11 @@ def stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
             future.cancel()
 
 
+def started(work: Callable[[], Result], now: bool = True) -> Callable[[], Result]:
+    """A function that gives the work's result. It begins `now` if there is another thread, and otherwise when asked."""
+    return _pool(count()).submit(work).result if now and count() > 1 else work
+
+
 def ahead(items: Iterator[Item], use: Callable[..., Result]) -> Callable[..., Result]:
     """A function that calls `use(next(items), ...)`. Between calls, another thread works out the next item."""
     if count() == 1:

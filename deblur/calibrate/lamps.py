@@ -72,7 +72,8 @@ def fit(
             data, holes = np.ascontiguousarray(observed[part]), missing[part]
             crop = Likelihood(data, traits.noise, traits.sigma, holes, (data > _NEARLY * white) & ~holes)
             problem = Problem(blur.picture(first // colours).window(box), crop, replace(traits, sky=0.0))
-            x = METHODS["rl-fast"].reach(problem, _STEPS).x
+            if (x := _fitted(problem, white)) is None:
+                continue
             lit, tops = _lit(x.max(0), problem.operator.adjoint(where[part][:1].astype(x.dtype))[0], white)
             place = (part[0], *(slice(side.start, side.start + n) for side, n in zip(box, lit.shape, strict=True)))
             ground = np.percentile(data, 25, (1, 2), keepdims=True)  # It stays in the picture.
@@ -84,6 +85,14 @@ def fit(
     glare = (glow > _GLARE * white).reshape(-1, colours, *glow.shape[1:]).any(1).repeat(colours, 0)
     layer = ndimage.grey_closing(layer, (1, 3, 3))  # Clipped data say nothing of the inside of a lamp.
     return Lamps(layer, glow, ndimage.maximum_filter(glare, (1, 3, 3)), peaks)
+
+
+def _fitted(problem: Problem, white: float) -> np.ndarray | None:
+    """None for a mere glint, whose peak soon shows that it will never have a lamp's mean."""
+    for point in METHODS["rl-fast"].points(problem, _STEPS):
+        if point.parameter == _STEPS // 4 and problem.shown(point.x).max() < _BRIGHT * white:
+            return None
+    return point.x
 
 
 def _groups(where: np.ndarray, reach: tuple[int, ...]) -> Iterator[Box]:

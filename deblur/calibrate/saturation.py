@@ -25,7 +25,12 @@ def with_rim(saturated: np.ndarray) -> np.ndarray:
 
     To fit its steep rim exactly, a solver would need the highlight's true brightness, and rings for want of it.
     """
-    return maximum_filter(saturated, 5, axes=range(1, saturated.ndim)) if saturated.any() else saturated
+    wider = saturated.copy()
+    for axis in [*range(1, saturated.ndim)] * 2:  # many times as fast as a maximum filter
+        lines = np.moveaxis(wider, axis, 0)
+        lines[1:] |= lines[:-1].copy()
+        lines[:-1] |= lines[1:].copy()
+    return wider
 
 
 def without_dark_rings(shown: np.ndarray, problem: Problem) -> np.ndarray:

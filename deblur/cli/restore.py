@@ -45,7 +45,6 @@ _EVERYDAY = (
     "report",
     "overwrite",
     "verbose",
-    "help",
 )
 _DEFAULT = click.core.ParameterSource.DEFAULT
 _BATCHES = "suffix", "skip_existing", "recursive", "hold"
@@ -55,7 +54,8 @@ class _Grouped(click.Command):
     """Lists the few options that most people want before all the others."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        rows = {each.name: row for each in self.get_params(ctx) if (row := each.get_help_record(ctx))}
+        options = (each for each in self.get_params(ctx) if isinstance(each, click.Option))
+        rows = {each.name: row for each in options if (row := each.get_help_record(ctx))}
         expert = [name for name in rows if name not in _EVERYDAY + _BATCHES]
         for title, names in ("Everyday options", _EVERYDAY), ("For folders", _BATCHES), ("Expert options", expert):
             with formatter.section(title):

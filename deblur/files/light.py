@@ -77,6 +77,8 @@ class Light:
         return float(self.decode(np.array(self.white * (NEARLY_WHITE if self.curve else 1))))
 
     def decode(self, stored: np.ndarray) -> np.ndarray:
+        if self.curve and stored.dtype in ("u1", "u2") and stored.size > 4 * (levels := 256**stored.itemsize):
+            return self.decode(np.arange(levels, dtype=stored.dtype))[stored]
         return stored if self.curve is None else self.white * self.curve.decode(stored / np.float32(self.white))
 
     def encode(self, light: np.ndarray) -> np.ndarray:

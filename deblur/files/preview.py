@@ -55,7 +55,7 @@ def draw(outputs: Outputs, path: PathLike, opened: Source, settings: Settings, r
             other = opened.with_psf(spec, settings)
             if (rival := other.restorer(settings.for_psf(spec))).tunings:
                 jobs.append((other, rival, places[0], f"--psf {shlex.quote(spec)}", list(_LOOKS)))
-    heading = f"{OUTCOMES[result.verdict.outcome]} To get a panel, add its flags and -o to the same command."
+    heading = f"{OUTCOMES[result.verdict.outcome]} To get a panel, give its flags and -o in place of --preview."
     sheet = _sheet(heading, list(threads.stream(lambda job: _row(*job), jobs)))
     picture = opened.light.picture
     keys = ("icc", "transfer", "chromaticities") if picture.samples - picture.has_alpha == 3 and picture.curve else ()
@@ -78,10 +78,16 @@ def _places(restorer: Restorer, crop: Any) -> list[Place]:
     if any(side.stop - side.start > _MOST_SIDE for side in asked):
         raise DeblurError(f"the crop is over {_MOST_SIDE} pixels a side: give a smaller one, or restore the whole")
     for channel, survey in enumerate(restorer.surveys[:_CHANNELS]):
-        for box in survey.boxes[: _ROWS if layout.channels == 1 and len(size) == 2 and not asked else 1]:
+        for box in survey.boxes[: None if layout.channels == 1 and len(size) == 2 and not asked else 1]:
             near = tuple(map(_centred, box, sides, size))
             places.append(Place((*near[: len(near) - len(asked)], *asked), channel, survey.frame))
-    return [place for k, place in enumerate(places) if place not in places[:k]]
+    apart = [place for k, place in enumerate(places) if not any(_repeats(place, other) for other in places[:k])]
+    return apart[: max(_ROWS, layout.channels)]
+
+
+def _repeats(place: Place, other: Place) -> bool:
+    near = (abs(a.start - b.start) < 0.6 * (a.stop - a.start) for a, b in zip(place.box, other.box, strict=True))
+    return place.channel == other.channel and all(near)
 
 
 def _centred(span: slice, side: int, length: int) -> slice:

@@ -17,8 +17,10 @@ from ..priors.network import network_for
 from ..priors.stages import COLOURS, Conditions, Fit, refine
 from ..priors.tv import EXPONENT, TotalVariation
 from ..problem import Point, Problem
-from .splitting import Splitting
+from .splitting import Splitting, usual_steps
 from .systems import NATIVE, Diagonal, Iterative
+
+_LEAST_EFFORT = 0.45
 
 
 def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
@@ -35,7 +37,7 @@ def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
         image = [slice(start, start + n) for start, n in zip(blur.before, blur.shape, strict=True)]
     # It is the scene past the frame that settles slowly. Where that is little, the stages make up for fewer steps.
     unseen = 1 - math.prod(blur.data_shape) / math.prod(problem.operator.shape)
-    effort = float(np.clip(20 * unseen - 0.4, 0.45, 2)) if unseen > 0 else 1.0
+    effort = min(25 * unseen - 0.75, 2) if unseen > 0 else 1.0
     for strength in strengths:
         solver = first_estimate(problem, strength, effort)
         x = _refined(problem, solver.system, strength)
@@ -92,7 +94,7 @@ def strength(tv: Path, choice: Choice) -> Choice:
 def first_estimate(problem: Problem, strength: float, effort: float = 1.0) -> Splitting:
     """The splitting solver with total variation, at the weight that suits this strength."""
     solver, scale = Splitting(problem, TotalVariation), problem.traits.scale
-    solver.steps = round(effort * solver.steps)
+    solver.steps = round(max(effort * solver.steps, _LEAST_EFFORT * usual_steps(problem)))
     solver.run(0.9 * (strength / scale) ** EXPONENT * scale)
     return solver
 

@@ -30,7 +30,8 @@ class Splitting:
         self.system = system = system_of(problem)
         self.prior = prior(system.x, problem)
         self.fit = DataSplit(problem.likelihood, system.blurred, system.place, system.frame)
-        self.fresh, self.steps = True, _steps(problem)
+        has_bounds = problem.likelihood.saturated is not None and not problem.exact
+        self.fresh, self.steps = True, usual_steps(problem) * (2 if has_bounds else 1)
 
     def refit(self, likelihood: Likelihood) -> None:
         """Carry on from the present estimate, towards other data."""
@@ -67,9 +68,8 @@ class Splitting:
         return x + blur.over_image(lost) / float(blur.psf.sum()), predicted + lost
 
 
-def _steps(problem: Problem) -> int:
+def usual_steps(problem: Problem) -> int:
     """Enough for a first run. The wider the blur, the more of the scene lies unseen past the frame."""
     if problem.exact:
         return 400
-    steps = round(np.clip(7 + 3.5 * spread(abs(problem.blur.widest)), 14, 60))
-    return steps if problem.likelihood.saturated is None else 2 * steps
+    return round(np.clip(7 + 3.5 * spread(abs(problem.blur.widest)), 14, 60))

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import psf as models
+from ..backend import threads
 from ..backend.arrays import is_tensor, to_host
 from ..calibrate.blind import MODELS, EstimatedPSF, Tone, colour_weights, estimate, review
 from ..calibrate.saturation import saturation_level
@@ -98,39 +99,21 @@ def estimated(scene: Scene, spec: str, settings: Settings, tones: Sequence[Tone 
     if settings.only is not None:
         scene = replace(scene, part=Part.of(settings.only, layout.size))
     box = scene.part.box if scene.part and settings.region is None else as_box(settings.region, layout.size, "region")
-    if (
-        model in (None, STARS)
-        and settings.trail is None
-        and (found := _of_instrument(scene, box, settings, model, tones))
-    ):
-        return found
-    if len(layout.size) != 2 or layout.frames * layout.channels > 1:
-        raise DeblurError(
-            "this kind of PSF can be estimated only from one picture: give the PSF of this stack, or auto"
-        )
-    box = tuple(
+    is_picture = len(layout.size) == 2 and layout.frames * layout.channels == 1
+    window = tuple(
         slice(s.start + max(0, s.stop - s.start - _WINDOW) // 2, min(s.stop, (s.start + s.stop + _WINDOW) // 2))
         for s in box
     )
-    planes = scene.read(layout.region(0, 0, box))
-    peak = float(np.max(abs(planes), where=np.isfinite(planes), initial=0)) or 1.0
-    white = settings.saturation
-    if white is None and np.isfinite(planes).any():
-        white = saturation_level(planes, scene.ceiling)
-
-    weights = colour_weights(planes, white)
-
-    def as_grey(planes: np.ndarray) -> np.ndarray:
-        parts = (weight * np.divide(plane, peak).astype("f4") for weight, plane in zip(weights, planes, strict=True))
-        return np.asarray(sum(parts))
-
-    grey, trail = as_grey(planes), None
-    if settings.trail is not None:
-        trail = as_grey(scene.read(layout.region(0, 0, _trail_box(settings.trail, layout.size))))
-    if settings.outliers and np.isfinite(grey).any():  # One sharp fault would argue that there is no blur.
-        slight = Survey.of(Scene(grey, Layout(grey.shape, (0, 1))), 0, models.gaussian(1), Settings(), False).model
-        if (missing := slight.inspect(grey[None])[1].missing) is not None:
-            grey[missing[0]] = np.nan
+    # A photograph is made ready on another thread, while this one looks for an instrument's PSF.
+    picture = threads.started(partial(_Grey.of, scene, window, settings), is_picture and not scene.kind)
+    may_be_instrument = model in (None, STARS) and settings.trail is None
+    if may_be_instrument and (found := _of_instrument(scene, box, settings, model, tones)):
+        return found
+    if not is_picture:
+        raise DeblurError(
+            "this kind of PSF can be estimated only from one picture: give the PSF of this stack, or auto"
+        )
+    box, (planes, grey, trail, peak, white) = window, picture()
     scaled = [tone and partial(_of_scaled, tone, peak) for tone in tones]
     corner = np.array([part.start for part in box])
     may_vary = settings.may_vary and max(layout.size) <= 2 * _WINDOW
@@ -141,6 +124,38 @@ def estimated(scene: Scene, spec: str, settings: Settings, tones: Sequence[Tone 
         return found
     margins = [(part.start, n - part.stop) for part, n in zip(box, layout.size, strict=True)]
     return replace(found, only=np.pad(found.only, margins))
+
+
+class _Grey(NamedTuple):
+    """A box of a picture as one plane, in units of its peak, with NaN for faults."""
+
+    planes: np.ndarray  # as they were read
+    grey: np.ndarray
+    trail: np.ndarray | None
+    peak: float
+    white: float | None
+
+    @classmethod
+    def of(cls, scene: Scene, box: Box, settings: Settings) -> "_Grey":
+        layout, white = scene.layout, settings.saturation
+        planes = scene.read(layout.region(0, 0, box))
+        peak = float(np.max(abs(planes), where=np.isfinite(planes), initial=0)) or 1.0
+        if white is None and np.isfinite(planes).any():
+            white = saturation_level(planes, scene.ceiling)
+        weights = colour_weights(planes, white)
+
+        def as_grey(planes: np.ndarray) -> np.ndarray:
+            parts = (w * np.divide(plane, peak).astype("f4") for w, plane in zip(weights, planes, strict=True))
+            return np.asarray(sum(parts))
+
+        grey, trail = as_grey(planes), None
+        if settings.trail is not None:
+            trail = as_grey(scene.read(layout.region(0, 0, _trail_box(settings.trail, layout.size))))
+        if settings.outliers and np.isfinite(grey).any():  # One sharp fault would argue that there is no blur.
+            slight = Survey.of(Scene(grey, Layout(grey.shape, (0, 1))), 0, models.gaussian(1), Settings(), False).model
+            if (missing := slight.inspect(grey[None])[1].missing) is not None:
+                grey[missing[0]] = np.nan
+        return cls(planes, grey, trail, peak, white)
 
 
 def _of_instrument(

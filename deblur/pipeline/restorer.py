@@ -34,7 +34,8 @@ from .survey import Survey
 from .tuning import Tuning
 from .verdict import misfit
 
-_BYTES_PER_VALUE = 130  # the peak of the hungriest method, for each value of a piece and its unseen border
+# The peak of the hungriest method, for each value of a piece and its unseen border, and for each pixel of a plane.
+_BYTES_PER_VALUE, _BYTES_PER_PIXEL = 130, 200
 
 
 class Restorer:
@@ -187,7 +188,8 @@ class Restorer:
         piece = [min(n, c + 2 * h) + k for n, c, h, k in zip(layout.size, core, tiles.halo(reach), reach, strict=True)]
         at_once = min(threads.count(), len(cuts) * layout.frames * layout.channels)
         cure = "use smaller tiles (with 'tv' or 'rl'), fewer workers, a smaller PSF or a crop"
-        require_memory(at_once * layout.colours * math.prod(piece) * _BYTES_PER_VALUE, cure)
+        each = layout.colours * _BYTES_PER_VALUE + _BYTES_PER_PIXEL * (len(piece) == 2)
+        require_memory(at_once * math.prod(piece) * each, cure)
         return cuts
 
 

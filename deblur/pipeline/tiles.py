@@ -13,7 +13,7 @@ from .layout import Box
 from .part import relative
 
 _WHOLE = 1_300_000  # values in a frame that is not worth cutting
-_CORES = {1: 1 << 20, 2: 800}  # the side of a core for each number of axes; 192 for more
+_CORES = {1: 1 << 20, 2: 840}  # the side of a core for each number of axes; 192 for more
 
 
 class Tile(NamedTuple):
@@ -24,7 +24,7 @@ class Tile(NamedTuple):
 
 def halo(reach: tuple[int, ...]) -> tuple[int, ...]:
     """How far a piece reaches past its core: by then the effect of its unknown border has faded."""
-    return tuple(0 if k == 1 else 2 * k + 16 for k in reach)
+    return tuple(0 if k == 1 else 3 * k // 2 + 12 for k in reach)
 
 
 def core(
@@ -35,7 +35,7 @@ def core(
     if tile is None or (tile == "auto" and (whole or colours * math.prod(size) <= _WHOLE)):
         return size
     if tile == "auto":
-        return tuple(min(n, max(_CORES.get(len(size), 192), 6 * h)) for n, h in zip(size, halo(reach), strict=True))
+        return tuple(min(n, max(_CORES.get(len(size), 192), 8 * h)) for n, h in zip(size, halo(reach), strict=True))
     if not isinstance(tile, Integral) or isinstance(tile, bool):
         raise DeblurError(f"tile is {tile!r}: give 'auto', a size in pixels, or None for one piece")
     if whole:

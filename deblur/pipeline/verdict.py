@@ -60,13 +60,13 @@ def judge(tuning: Tuning, trusted: bool) -> Verdict:
 
 
 def _judged(tuning: Tuning, trusted: bool) -> Verdict:
-    problem, point, traits = tuning.window.problem, tuning.point, tuning.window.problem.traits
+    problem, traits = tuning.window.problem, tuning.window.problem.traits
     sigma = max(traits.sigma, 1e-4 * traits.scale)
-    left = norm(problem.residual(point.predicted)) / problem.count**0.5
     if np.ptp(problem.observed) == 0:
         return Verdict(
             0.0, 1.0, 1.0, (Finding("flat", 0.0, "The image is flat, so there is nothing to gain."),), "sharp", "report"
         )
+    left = norm(problem.residual(tuning.point.predicted)) / problem.count**0.5
     noise_gain = _noise_gain(tuning, 0.5 * sigma) if tuning.noise_gain is None else tuning.noise_gain
     spectra = _spectra(tuning)
     gain, findings = spectra.resolution_gain(), []

@@ -4,6 +4,7 @@ training/export.py writes both forms from one checkpoint, and a test holds them 
 """
 
 import os
+from contextlib import suppress
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -52,7 +53,12 @@ class _Compiled:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = workers, 3
-        options.enable_mem_pattern = options.enable_cpu_mem_arena = False  # They would keep each tile's memory.
+        # Fresh memory for each layer would cost a third of the time. So the stages share an arena, and the last one
+        # hands it back.
+        options.enable_mem_pattern, self.last = False, onnxruntime.RunOptions()
+        _share_an_arena()
+        options.add_session_config_entry("session.use_env_allocators", "1")
+        self.last.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self.weights = _weights()
         graphs = ((_FILES / f"stage{index}.onnx").read_bytes() for index in range(len(self.weights)))
@@ -61,11 +67,21 @@ class _Compiled:
     def run(self, index: int, inputs: Array, spread: Array, gain: Array, bias: Array, memory: Array) -> tuple:
         session = self.sessions[index]
         given = {"inputs": inputs, "spread": spread, "gain": gain, "bias": bias, "memory": memory}
-        change, *rest = session.run(None, {each.name: given[each.name] for each in session.get_inputs()})
+        taken = {each.name: given[each.name] for each in session.get_inputs()}
+        change, *rest = session.run(None, taken, self.last if session is self.sessions[-1] else None)
         return change, rest[0] if rest else None
 
 
 _compiled = cache(_Compiled)
+
+
+@cache
+def _share_an_arena() -> None:
+    import onnxruntime as ort
+
+    memory = ort.OrtMemoryInfo("Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT)
+    with suppress(RuntimeError):  # The host program, or another thread, has registered one already.
+        ort.create_and_register_allocator(memory, ort.OrtArenaCfg({"arena_extend_strategy": 1}))  # by what is asked
 
 
 class _ByWayOfTheHost:

@@ -145,25 +145,30 @@ class Panel(widgets.QWidget):
         is_known = self.job is not None and self.job.psf == psf and self._source[0] is layer
         known = self.job if is_known and self._source[1] is layer.data else None
 
-        def run() -> Generator[float, None, tuple[Job, Callable[[], None]]]:
-            job = known or Job(*origin, psf)
-            return job, (yield from work(job))
-
-        def finish(outcome: tuple[Job, Callable[[], None]]) -> None:
-            self.job, self._source, self.worker = outcome[0], source, None
-            self._describe(self.job)
-            outcome[1]()
-            self._enable()
+        def run() -> Work:
+            try:
+                job = known or Job(*origin, psf)
+                return partial(self._finish, job, source, (yield from work(job)))
+            except Exception as error:  # napari would show it a second time, with a traceback.
+                return partial(self._fail, error)
 
         def if_current(slot: Callable[[Any], None]) -> Callable[[Any], None]:
             return lambda value: slot(value) if self.worker is worker else None
 
-        slots: dict[str, Any] = {"yielded": self._advance, "returned": finish, "errored": self._fail}
+        slots: dict[str, Any] = {"yielded": self._advance, "returned": lambda then: then()}
         connections = {signal: if_current(slot) for signal, slot in slots.items()}
         self.worker = worker = create_worker(run, _start_thread=False, _connect=connections)
         self._advance(0)
         self._enable()
         worker.start()
+
+    def _finish(self, job: Job, source: Any, show: Callable[[], None]) -> None:
+        if job is not self.job:
+            self.restored = None
+        self.job, self._source, self.worker = job, source, None
+        self._describe(job)
+        show()
+        self._enable()
 
     def _advance(self, share: float) -> None:
         self.progress.setRange(0, 100 if share else 0)  # An empty range shows as busy.

@@ -65,6 +65,21 @@ def test_blur_then_restore_and_the_record_repeats_it(run):
     np.testing.assert_array_equal(read("again.png"), read("out.png"))
 
 
+def test_help_explains_a_psf_and_lists_everyday_options_first(run):
+    status, text, _ = run("restore --help")
+    marks = "point spread function", "Everyday options", "--amount", "--like", "Expert options", "--boundary", "--help"
+    places = [text.rindex(mark) for mark in marks]
+    assert status == 0 and places == sorted(places)
+
+
+def test_a_preview_needs_no_output_but_something_must_be_written(run):
+    assert run("restore in.png --psf disk:2 --preview sheet.png --crop 5,5,40,40")[0] == 0
+    assert sorted(map(str, files())) == ["in.png", "sheet.png"]
+    for line in "restore in.png", "restore . --preview other.png", "restore in.png -o out.png --amount 3":
+        status, _, message = run(line)
+        assert (status, message.count("\n")) == (2, 1)
+
+
 @pytest.mark.parametrize("suffix", ["tif", "fits", "npy", "png", "csv"])
 def test_a_saved_psf_loads_as_itself(run, suffix):
     assert run(f"psf motion:9,30 -o psf.{suffix}")[0] == 0

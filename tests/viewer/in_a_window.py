@@ -83,12 +83,14 @@ def photographer(viewer, panel, path, folder):
 
 def microscopist(viewer, panel, path, folder):
     picture, channels = deblur.read_image(path), viewer.open(path, plugin="deblur-images")
-    assert [each.name.partition(": ")[2] for each in channels] == picture.metadata["channels"]
+    names = picture.metadata.get("channels")
+    assert [each.name.partition(": ")[2] for each in channels] == (names or [""])
     np.testing.assert_allclose(channels[0].scale, [picture.spacing[axis] for axis in "ZYX"])
     panel.amount.setValue(100)
     panel.grain.setValue(0)
-    viewer.camera.zoom *= 2.5
+    getattr(viewer, "scene", viewer).camera.zoom *= 1.6
     press(panel, panel.preview)
+    assert not panel.save.isEnabled()
     assert "rl-fast" in panel.job.result.method and len(viewer.layers) == 2 * len(channels)
     assert viewer.layers[-1].data.shape[-2] < channels[0].data.shape[-2]
     viewer.reset_view()
@@ -97,7 +99,7 @@ def microscopist(viewer, panel, path, folder):
     shoot(viewer, folder / "stack.png")
     panel.save_as(folder / "saved.ome.tif")
     saved = deblur.read_image(folder / "saved.ome.tif")
-    assert (saved.axes, saved.metadata["channels"]) == (picture.axes, picture.metadata["channels"])
+    assert (saved.axes, saved.metadata.get("channels")) == (picture.axes, names)
     assert saved.spacing == picture.spacing and saved.pixels.max() > 2 * picture.pixels.max()
 
 

@@ -71,5 +71,5 @@ def test_a_photograph_and_a_stack_in_a_real_window(tmp_path):
     own = {name: str(tmp_path) for name in ("XDG_CONFIG_HOME", "XDG_CACHE_HOME")} | {"QT_QPA_PLATFORM": "xcb"}
     line = ["xvfb-run", "-a", "-s", "-screen 0 1400x900x24", *script]
     run = subprocess.run(line, cwd=tmp_path, env=os.environ | own, capture_output=True, text=True, timeout=170)
-    assert run.returncode == 0, run.stderr[-3000:]
+    assert run.returncode == 0 and "Error" not in run.stderr, run.stderr[-3000:]
     assert deblur.read_image(tmp_path / "photograph.png").pixels.std() > 10

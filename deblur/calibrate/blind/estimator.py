@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from ...backend import threads
 from ...errors import DeblurError
 from ...psf.field import middle
 from . import confidence, softness, subject, trails, varying
@@ -160,10 +161,10 @@ def propose(
         found = best([found, judge.refine(found)])
     if not tones:
         return found, judge, 0
-    judges = [Judge(judge.views.decoded(tone)) if tone else judge for tone in tones]
+    judges = list(threads.stream(lambda tone: Judge(judge.views.decoded(tone)) if tone else judge, tones))
     for each in judges:
         each.specs = judge.specs
-    benches = [each[found.zoom] for each in judges]
+    benches = list(threads.stream(lambda each: each[found.zoom], judges))
     tone = int(np.argmin([bench.misfit(found.kernel) + habit for bench, habit in zip(benches, _HABIT, strict=False)]))
     if judges[tone] is judge:
         return found, judge, tone
