@@ -6,10 +6,12 @@ import blind
 import chapter
 import classify
 import damage
+import prior
 import quality
 import science
 import speed
 import varying
+import waiting
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -17,7 +19,7 @@ if __name__ == "__main__":
     folder = parser.parse_args().data
     data = ["--data", folder] if folder else []
     runs = (speed, []), (quality, data), (damage, data), (blind, data), (varying, []), (science, data)
-    runs += (chapter, []), (classify, data)
+    runs += (prior, data), (waiting, []), (chapter, []), (classify, data)
     for benchmark, arguments in runs:
         print(f"\n## {benchmark.__name__}")
         benchmark.main(arguments)

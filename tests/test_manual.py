@@ -1,5 +1,6 @@
 """The manual's commands and code run as they are written, and its links lead somewhere."""
 
+import importlib
 import re
 import runpy
 import shlex
@@ -46,6 +47,12 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_lists_every_exported_name():
+    listed = set(re.findall(r"`(\w+)", (ROOT / "docs/reference.md").read_text("utf-8")))
+    for module in "", ".psf", ".noise", ".diagnostics", ".classify":
+        assert set(importlib.import_module("deblur" + module).__all__) <= listed
 
 
 def test_the_first_example_sharpens(tmp_path, capsys):
