@@ -1,5 +1,6 @@
 """One file, from its source to its target."""
 
+import math
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -81,7 +82,7 @@ def restore_file(
             opened = Source.of(picture, psf, gamma, mask, truth, settings)
             frame = frame_of(opened, settings.boundary)
         if settings.automatic and opened.loaded and opened.loaded[0].kernel.ndim == 2:
-            stack.enter_context(loops.for_job(picture.pixels.size))
+            stack.enter_context(loops.for_job(math.prod(picture.pixels.shape)))
         cluster = _cluster(scheduler, stack)
         output = None if target is None else Target.reserve(outputs, target, opened, frame, dtype)
         if preview is not None:

@@ -7,22 +7,24 @@ import os
 from contextlib import suppress
 from functools import cache
 from importlib import resources
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..backend import threads
 from ..backend.arrays import Array, is_foreign, is_tensor, like, to_host
-from .stages import Network
+from .stages import CELL, Network
 
 _FILES = resources.files(__package__) / "trained"
+_SIGHT = 32  # pixels; no stage looks further
 
 
 def network_for(x: Array) -> Network:
     """The stages for arrays of this kind, on their device."""
     if is_tensor(x):
         return _on_device(x.device)
-    return _ByWayOfTheHost(x) if is_foreign(x) else _compiled(threads.count())
+    return _ByWayOfTheHost(x) if is_foreign(x) else _compiled()
 
 
 @cache
@@ -45,43 +47,46 @@ def _on_device(device: Any) -> Network:
 
 
 class _Compiled:
-    """Each stage is a graph. Several threads may run it at once."""
+    """Each stage is a graph. ONNX Runtime gets no threads of its own, which a forked process would wait on for ever."""
 
-    def __init__(self, workers: int) -> None:
-        import onnxruntime
+    def __init__(self) -> None:
+        # Or it would keep an identifier on disk, and start a thread that reports to its makers.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime as ort
 
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = workers, 3
-        # Fresh memory for each layer would cost a third of the time. So the stages share an arena, and the last one
-        # hands it back.
-        options.enable_mem_pattern, self.last = False, onnxruntime.RunOptions()
-        _share_an_arena()
+        ort.disable_telemetry_events()
+        options, self.last = ort.SessionOptions(), ort.RunOptions()
+        options.intra_op_num_threads, options.log_severity_level, options.enable_mem_pattern = 1, 3, False
+        # Fresh memory for each layer would cost a third of the time. So the stages share an arena, which grows by
+        # what is asked, and the last one hands it back.
+        memory = ort.OrtMemoryInfo("Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT)
+        with suppress(RuntimeError):  # The host program has registered one already.
+            ort.create_and_register_allocator(memory, ort.OrtArenaCfg({"arena_extend_strategy": 1}))
         options.add_session_config_entry("session.use_env_allocators", "1")
         self.last.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self.weights = _weights()
         graphs = ((_FILES / f"stage{index}.onnx").read_bytes() for index in range(len(self.weights)))
-        self.sessions = [onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"]) for graph in graphs]
+        self.sessions = [ort.InferenceSession(graph, options, ["CPUExecutionProvider"]) for graph in graphs]
 
     def run(self, index: int, inputs: Array, spread: Array, gain: Array, bias: Array, memory: Array) -> tuple:
-        session = self.sessions[index]
-        given = {"inputs": inputs, "spread": spread, "gain": gain, "bias": bias, "memory": memory}
-        taken = {each.name: given[each.name] for each in session.get_inputs()}
-        change, *rest = session.run(None, taken, self.last if session is self.sessions[-1] else None)
+        """Each thread takes a band of rows, and as many more as its pixels can see."""
+        session, height = self.sessions[index], spread.shape[2]
+        count = max(1, min(threads.count(), height // (2 * _SIGHT)))
+
+        def band(rows: tuple[int, int]) -> list[np.ndarray]:
+            top, end = max(0, rows[0] - _SIGHT), min(height, rows[1] + _SIGHT)
+            given = {"inputs": inputs[:, :, top : end + 2], "spread": spread[:, :, top:end], "gain": gain, "bias": bias}
+            given |= {} if memory is None else {"memory": memory[:, :, top // 2 : end // 2]}
+            results = session.run(None, given, self.last if session is self.sessions[-1] else None)
+            sizes = zip(results, (1, 2), strict=False)  # of the change's pixels, and of the memory's cells
+            return [each[:, :, (rows[0] - top) // size : (rows[1] - top) // size] for each, size in sizes]
+
+        bands = threads.stream(band, pairwise(height * k // count // CELL * CELL for k in range(count + 1)))
+        change, *rest = (np.concatenate(parts, 2) if count > 1 else parts[0] for parts in zip(*bands, strict=True))
         return change, rest[0] if rest else None
 
 
 _compiled = cache(_Compiled)
-
-
-@cache
-def _share_an_arena() -> None:
-    import onnxruntime as ort
-
-    memory = ort.OrtMemoryInfo("Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT)
-    with suppress(RuntimeError):  # The host program, or another thread, has registered one already.
-        ort.create_and_register_allocator(memory, ort.OrtArenaCfg({"arena_extend_strategy": 1}))  # by what is asked
 
 
 class _ByWayOfTheHost:
@@ -91,9 +96,5 @@ class _ByWayOfTheHost:
         self.weights = [{name: like(sample, w) for name, w in each.items()} for each in _weights()]
 
     def run(self, index: int, inputs: Array, spread: Array, gain: Array, bias: Array, memory: Array) -> tuple:
-        change, memory = _compiled(threads.count()).run(index, *map(to_host, (inputs, spread, gain, bias, memory)))
+        change, memory = _compiled().run(index, *map(to_host, (inputs, spread, gain, bias, memory)))
         return like(inputs, change), memory
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_compiled.cache_clear)  # a child has none of its parent's threads

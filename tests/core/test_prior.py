@@ -1,6 +1,9 @@
 """The trained prior: its two forms agree, and it invents nothing."""
 
 import importlib.resources
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -23,6 +26,26 @@ def test_the_graphs_equal_the_layers_that_were_trained():
         change, memories[0] = graphs.run(index, *given, memories[0])
         expected, memories[1] = layers.run(index, *map(torch.from_numpy, given), memories[1])
         np.testing.assert_allclose(change, expected, atol=1e-4 * abs(change).max())
+
+
+def test_bands_on_several_threads_give_what_one_gives():
+    data = observe(grey(200), deblur.psf.disk(2), 0.01)[1]
+    one, three = (deblur.restore(data, "disk:2", method="learned", parameter=0.01, workers=n).image for n in (1, 3))
+    np.testing.assert_allclose(three, one, atol=1e-6)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_process_restores_and_ends_and_no_telemetry_is_kept(tmp_path):
+    code = """if True:
+        import os, sys, numpy, deblur
+        def job():
+            deblur.restore(numpy.random.rand(140, 40), "disk:2", method="learned", parameter=0.01, workers=2)
+        job()
+        sys.exit(os.waitstatus_to_exitcode(os.wait()[1]) if os.fork() else job())
+    """
+    clean = {"PYTHONDONTWRITEBYTECODE": "1", "HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    assert subprocess.run([sys.executable, "-c", code], env=clean, timeout=60).returncode == 0
+    assert {path.name for path in tmp_path.iterdir()} <= {"numba"}
 
 
 def test_the_weights_are_under_five_megabytes():

@@ -18,6 +18,7 @@ import deblur
 from deblur import Picture, read_image, restore_file, write_image
 from deblur.cli import main
 from deblur.files.packing import pack, unpack
+from deblur.io import limits
 
 PSF = deblur.psf.disk(2)
 PIXELS = np.rint(255 * observe(grey(52), PSF, 0.005)[1]).astype("u1")
@@ -182,6 +183,17 @@ def test_a_record_that_is_missing_cut_off_later_or_incomplete_is_named():
         with_changed_record(change)
         with pytest.raises(deblur.DeblurError, match=message):
             restore_file("in.png", "out.png", like="first.png")
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".npy", ".fits", ".zarr"])
+def test_a_file_that_stays_on_disk_gets_the_default_and_its_record(suffix, monkeypatch):
+    write_image("in" + suffix, PIXELS)
+    restore_file("in" + suffix, "held" + suffix, "disk:2")
+    monkeypatch.setattr(limits, "LARGE", 100)
+    restore_file("in" + suffix, "out" + suffix, "disk:2", preview="sheet.png")
+    restore_file("in" + suffix, "copy" + suffix, like="out" + suffix, amount=0)
+    assert same("out" + suffix, "held" + suffix) and same("copy" + suffix, "in" + suffix)
+    assert record_of("out" + suffix) == record_of("held" + suffix)
 
 
 def test_an_image_that_is_changed_again_loses_the_old_record():
