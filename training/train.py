@@ -126,7 +126,6 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=100, help="in all, over which the rate falls to zero")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rate", type=float, default=0.008)
-    parser.add_argument("--texture", type=float, default=0, help="the loss, in dB, for losing 63%% of the texture")
     parser.add_argument("--bfloat16", action="store_true", help="faster where the processor has it")
     options = parser.parse_args()
     torch.manual_seed(0)
@@ -159,8 +158,6 @@ def main() -> None:
         batch = examples.draw(rng)
         _, *middle, last = estimates(batch, network())
         loss = decibels(last, batch).mean() + 0.03 * sum(decibels(x, batch).mean() for x in middle)
-        if options.texture:
-            loss = loss + options.texture * (texture(last, batch) / texture(batch["truth"], batch)).log().abs().mean()
         loss.backward()
         if nn.utils.clip_grad_norm_(model.parameters(), 5.0).isfinite():
             for optimiser in optimisers:

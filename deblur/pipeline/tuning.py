@@ -43,7 +43,7 @@ class Tuning:
             tuning = cls(survey, solver, choice, path.history if path else None, noise_gain=gain)
             vars(tuning)["window"] = window
             if path and (point := path.kept(choice.parameter)):
-                vars(tuning)["point"] = point.on_host()
+                tuning.memo["point"] = point.on_host()
             return tuning
         degree, model = solver.method.degree, survey.model
         value = solver.parameter / model.units.unit**degree if degree else solver.parameter
@@ -73,14 +73,16 @@ class Tuning:
     def window(self) -> Window:
         return self.survey.pose()
 
-    @cached_property
+    @property
     def point(self) -> Point:
-        """The crops, restored as the image is."""
-        return self.window.reach(self.solver.method, self.choice.parameter)
+        """The crops, restored as the image is. Before Python 3.12, a cached property would make threads take turns."""
+        if "point" not in self.memo:
+            self.memo["point"] = self.window.reach(self.solver.method, self.choice.parameter)
+        return self.memo["point"]
 
     @cached_property
     def memo(self) -> dict[Any, Any]:
-        """For what others work out from it."""
+        """What has been worked out from it."""
         return {}
 
     @cached_property
