@@ -41,6 +41,11 @@ class Path(NamedTuple):
     def opposite(self) -> "Path":
         return self._replace(values=-self.values)
 
+    @property
+    def roll(self) -> float:
+        """How far the roll alone smears the frame's corners: the RMS, in pixels."""
+        return math.sqrt(self.weights @ (self.terms @ self.values[:, 2]) ** 2)
+
     def thinned(self, spacing: float, most: int) -> "Path":
         """With poses that are within `spacing` merged, and only the `most` that matter."""
         _, group = np.unique(np.floor(self.terms @ self.values / spacing), axis=0, return_inverse=True)
