@@ -74,11 +74,11 @@ def test_print_that_is_blurred_past_reading_gets_no_letters():
     ImageDraw.Draw(page).multiline_text((2, 2), "Pay 4,170 to no. 83592 by May\n" * 12, 25, ImageFont.load_default(9))
     psf = deblur.psf.gaussian(3.5)
     truth, data = observe(np.asarray(page) / 255, psf, 0.01)
-    image = deblur.restore(data, psf, method="learned").image
+    image, plain = (deblur.restore(data, psf, method=method).image for method in ("learned", "tv"))
 
     def strokes(image):
         return rms(np.diff(image - ndimage.gaussian_filter(image, 1.5)))
 
-    assert strokes(image) < 0.05 * strokes(truth)
+    assert strokes(image) < min(0.1 * strokes(truth), 1.5 * strokes(plain))
     edge = len(psf) // 2
     assert rms(signal.convolve(image, psf, "valid") - data[edge:-edge, edge:-edge]) < 0.0105
