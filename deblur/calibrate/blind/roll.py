@@ -16,7 +16,6 @@ _FLOOR = 0.02  # of a kernel's power spectrum: the taper fills in its zeros abou
 _PROMISING = 0.93  # the share of the misfit that the search may leave, for a closer look to be worth its time
 # The share of the misfit that roll may leave of that without it. Uniform blur and moving scenes leave nearly all.
 _OF_KERNEL, _OF_SIMPLE = 0.98, 0.95
-_FELT = 0.55  # pixels. A roll that smears less than any lens does is not worth a field, which takes five times as long.
 
 
 def searched(views: Views) -> Path | None:
@@ -46,7 +45,7 @@ def bent(views: Views, kernel: np.ndarray, zoom: float) -> Path | None:
     parts, path = Parts(views, cells, zoom), Path.of_kernel(kernel)
     ((without, level),) = parts.fits([path.thinned(zoom, 120)], roll=False)
     ((cost, rolled),) = parts.fits([level])
-    return path._replace(values=rolled.values) if cost < _OF_KERNEL * without and rolled.roll > _FELT else None
+    return path._replace(values=rolled.values) if cost < _OF_KERNEL * without else None
 
 
 class Parts:

@@ -17,6 +17,7 @@ _NODES = 7
 # Each limit is on the logarithm of a ratio, as in a `Candidate`. `benchmarks/varying.py` measures how they serve.
 _SHARP_PART = 0.08  # the misfit from which a part is plainly sharper than the path says
 _SURE = -0.08  # the misfit over that of a round blur, from which no defocus could pass for the path
+_FELT = 0.55  # pixels. A roll that smears less than any lens does is not worth five times the work of a good kernel.
 
 
 class Varied(NamedTuple):
@@ -34,7 +35,7 @@ def rolled(views: Views, frame: np.ndarray, kernel: np.ndarray, zoom: float, out
     paths = [roll.bent(views, kernel, zoom)] if outcome in ("improved", "unsure") else []
     if outcome != "improved" and (simple := roll.searched(views)):
         paths += [simple, simple.opposite]
-    if not any(paths):
+    if not any(path and (outcome != "improved" or path.roll > _FELT) for path in paths):
         return None
     zoom = max(1.0, float(views.shape.min()) / 720, zoom if outcome == "improved" else 1)
     benches = [Bench(views, zoom, cell) for cell in views.cells(3, 1)]
