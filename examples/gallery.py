@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--out", type=Path, default=Path())
     out, columns = parser.parse_args(argv).out, []
     with tempfile.TemporaryDirectory() as name:
-        deblur.write_image(clock := Path(name, "clock.png"), data.clock()[40:260, 90:330])
+        deblur.write_image(clock := Path(name, "clock.png"), data.clock())
         for source, psf in (DATA / "shaky.jpg", "auto"), (DATA / "photo.jpg", "auto"), (clock, "auto:motion"):
             result = deblur.restore_file(source, target := Path(name, "out.png"), psf, overwrite=True)
             print(f"{source.name}: {result.verdict.outcome}")

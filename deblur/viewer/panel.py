@@ -231,6 +231,8 @@ class Panel(widgets.QWidget):
                 options["colormap"] = source.colormap
             if self.job.opened.light.scale and "C" not in picture.axes:
                 options["contrast_limits"] = source.contrast_limits
+            elif np.ptp(limits := np.percentile(data.flat[:: 1 + data.size // 10**6], [0, 99.5])) > 0:
+                options["contrast_limits"] = limits.tolist()  # A few restored peaks would leave the rest black.
             if what == "preview":
                 del options["metadata"]
             layers.append(Image(data, **options))
