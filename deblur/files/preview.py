@@ -14,7 +14,7 @@ from ..errors import DeblurError
 from ..io import Outputs, Picture, put_image
 from ..io.outputs import PathLike
 from ..pipeline import Restoration
-from ..pipeline.layout import Box, as_box
+from ..pipeline.layout import Box, as_box, centred
 from ..pipeline.look import Look
 from ..pipeline.restorer import Restorer
 from ..pipeline.settings import Settings
@@ -79,7 +79,7 @@ def _places(restorer: Restorer, crop: Any) -> list[Place]:
         raise DeblurError(f"the crop is over {_MOST_SIDE} pixels a side: give a smaller one, or restore the whole")
     for channel, survey in enumerate(restorer.surveys[:_CHANNELS]):
         for box in survey.boxes[: None if layout.channels == 1 and len(size) == 2 and not asked else 1]:
-            near = tuple(map(_centred, box, sides, size))
+            near = tuple(map(centred, box, sides, size))
             places.append(Place((*near[: len(near) - len(asked)], *asked), channel, survey.frame))
     apart = [place for k, place in enumerate(places) if not any(_repeats(place, other) for other in places[:k])]
     return apart[: max(_ROWS, layout.channels)]
@@ -88,11 +88,6 @@ def _places(restorer: Restorer, crop: Any) -> list[Place]:
 def _repeats(place: Place, other: Place) -> bool:
     near = (abs(a.start - b.start) < 0.6 * (a.stop - a.start) for a, b in zip(place.box, other.box, strict=True))
     return place.channel == other.channel and all(near)
-
-
-def _centred(span: slice, side: int, length: int) -> slice:
-    start = max(0, min((span.start + span.stop - side) // 2, length - side))
-    return slice(start, min(length, start + side))
 
 
 def _row(opened: Source, restorer: Restorer, place: Place, flags: str, looks: list[Look]) -> _Row:

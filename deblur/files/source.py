@@ -51,8 +51,8 @@ class Source:
         if not loaded and psfs.model_of(psf) is None and not is_steered:
             loaded = psfs.stated(grid)
         layout = layout_of(light, loaded, psf)
-        scene = Scene(light, layout, as_mask(read_mask(mask), layout), _truth(truth, light), light.ceiling)
-        scene = replace(scene, kind=_kind(picture))
+        missing, sharp = as_mask(read_mask(mask), layout), _truth(truth, light)
+        scene = Scene(light, layout, missing, sharp, light.ceiling, kind=_kind(picture))
         scene = _in_planes(scene, picture, loaded) if picture.is_mosaic else scene
         return cls(light, scene, psf, loaded, as_gamma(gamma), (gamma, mask, truth))
 

@@ -41,7 +41,7 @@ class Store:
         self.like = Picture(np.broadcast_to(np.zeros((), self.dtype), source.pixels.shape), source.axes, metadata)
         if source.nodata is not None and self.like.nodata is None:
             metadata["nodata"] = np.nan if self.dtype.kind == "f" else int(np.iinfo(self.dtype).min)
-        self.is_picture, self.converts = bool(light.curve) or "S" in source.axes, self.dtype != own
+        self.is_picture, self.converts = light.scale is not None, self.dtype != own
         self.factor = self._factor() if self.converts or source.pixels.dtype == bool else 1.0
         self.below = self.above = self.count = 0
         self.notes: tuple[Finding, ...] = ()

@@ -20,7 +20,7 @@ def text_of(picture: Picture) -> bytes:
     """The picture's record in printable ASCII, or nothing if it has none."""
     if not (record := picture.metadata.get(KEY)):
         return b""
-    text = json.dumps(record, separators=(",", ":")).replace("\x7f", "\\u007f").encode()
+    text = json.dumps(record, separators=(",", ":")).encode()
     if len(text) > MOST_BYTES:
         raise DeblurError(f"its record is over {MOST_BYTES >> 20} MiB; take {KEY!r} out of its metadata")
     return text

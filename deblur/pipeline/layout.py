@@ -102,6 +102,18 @@ class Layout:
         return tuple(sizes.get(axis, n) for axis, n in enumerate(self.shape))
 
 
+def centred(span: slice, side: int, length: int) -> slice:
+    """`side` pixels about the middle of a span, moved or cut to lie on an axis of this length."""
+    start = max(0, min((span.start + span.stop - side) // 2, length - side))
+    return slice(start, min(length, start + side))
+
+
+def middle_of(span: slice, most: int) -> slice:
+    """A span, cut to its middle if it is longer than `most`."""
+    start = max(span.start, (span.start + span.stop - most) // 2)
+    return slice(start, min(span.stop, start + most))
+
+
 def as_box(given: Any, size: tuple[int, ...], name: str) -> Box:
     """A user's rows and columns, cut to an image of this size. None is all of it."""
     if given is None:

@@ -19,7 +19,7 @@ from ..psf.geometry import profiles, spread
 from ..psf.sampling import Grid
 from . import instruments
 from .findings import Finding
-from .layout import Box, Layout, as_box
+from .layout import Box, Layout, as_box, middle_of
 from .part import Part
 from .scene import Scene
 from .settings import Settings
@@ -100,10 +100,7 @@ def estimated(scene: Scene, spec: str, settings: Settings, tones: Sequence[Tone 
         scene = replace(scene, part=Part.of(settings.only, layout.size))
     box = scene.part.box if scene.part and settings.region is None else as_box(settings.region, layout.size, "region")
     is_picture = len(layout.size) == 2 and layout.frames * layout.channels == 1
-    window = tuple(
-        slice(s.start + max(0, s.stop - s.start - _WINDOW) // 2, min(s.stop, (s.start + s.stop + _WINDOW) // 2))
-        for s in box
-    )
+    window = tuple(middle_of(span, _WINDOW) for span in box)
     # A photograph is made ready on another thread, while this one looks for an instrument's PSF.
     picture = threads.started(partial(_Grey.of, scene, window, settings), is_picture and not scene.kind)
     may_be_instrument = model in (None, STARS) and settings.trail is None

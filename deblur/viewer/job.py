@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Generator, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from ..files.source import Source
 from ..files.store import Store
 from ..files.target import history
 from ..io import Picture, records
-from ..pipeline.layout import Box, as_box
+from ..pipeline.layout import Box, as_box, centred, middle_of
 from ..pipeline.look import Look
 from ..pipeline.piece import Draft
 from ..pipeline.restorer import require_memory
@@ -38,10 +37,10 @@ class Job:
             mosaic.region_of_planes(area) if self.opened.is_mosaic else area, layout.size, "view"
         )
         *depth, height, width = _PLANE if len(layout.size) == 2 else _VOLUME
-        box = [_middle(rows, height), _middle(columns, width)]
+        box = [middle_of(rows, height), middle_of(columns, width)]
         if depth:
-            start = max(0, min(position[layout.spatial[0]] - depth[0] // 2, layout.size[0] - depth[0]))
-            box.insert(0, slice(start, min(layout.size[0], start + depth[0])))
+            plane = position[layout.spatial[0]]
+            box.insert(0, centred(slice(plane, plane), depth[0], layout.size[0]))
         frame = 0
         for axis, length in enumerate(layout.shape):
             if axis not in (*layout.spatial, layout.colour, layout.channel):
@@ -63,7 +62,7 @@ class Job:
         for done, block in enumerate(restorer.run(lambda share: None), 1):
             store.put(pixels, *self.opened.in_file(*block))
             yield done / total
-        settings = replace(Settings(), amount=look.amount, grain=look.grain)
+        settings = Settings(amount=look.amount, grain=look.grain)
         dtype = store.dtype.name if store.converts else None
         facts = record.about(self.path, self.opened, settings, gamma="auto", dtype=dtype)
         made = record.stored(self.opened.completed(restorer.result()), self.opened, facts, self.psf, None)
@@ -75,8 +74,3 @@ class Job:
         """A picture keeps its type. A measurement becomes floats, as its peaks may grow past its integers."""
         light = self.opened.light
         return Store(light, None if light.scale or light.picture.white == 255 else light.dtype)
-
-
-def _middle(span: slice, most: int) -> slice:
-    start = max(span.start, (span.start + span.stop - most) // 2)
-    return slice(start, min(span.stop, start + most))
