@@ -6,9 +6,8 @@ import numpy as np
 
 from . import noise
 from .errors import DeblurError
+from .observation import Axes, as_image
 from .operators import blurring
-from .pipeline.layout import Layout
-from .pipeline.scene import as_image
 from .psf import load
 from .psf.field import Kernel
 
@@ -39,13 +38,13 @@ def simulate(
     (16, 26)
     """
     sharp, kernel = np.array(as_image(image), float), load(psf).kernel
-    layout = Layout.of_array(sharp.shape, kernel.ndim, channel_axis, 1)
+    layout = Axes.of_array(sharp.shape, kernel.ndim, channel_axis, 1)
     return degrade(sharp, layout, kernel, sigma, level, gain, boundary, rng)
 
 
 def degrade(
     sharp: np.ndarray,
-    layout: Layout,
+    layout: Axes,
     psf: Kernel,
     sigma: float | None,
     level: float | None,

@@ -19,9 +19,9 @@ from shots import SHARP, WHOLE, shot
 
 import deblur
 from deblur.backend import threads
-from deblur.calibrate.blind import colour_weights, confidence
-from deblur.calibrate.blind.estimator import propose
-from deblur.calibrate.blind.views import Views
+from deblur.estimate import colour_weights, confidence
+from deblur.estimate.estimator import propose
+from deblur.estimate.views import Views
 
 HELPED = 0.7  # dB
 MIDDLE = np.s_[90:-90, 120:-120]  # One colour of the middle stands for a whole picture.

@@ -11,6 +11,9 @@ from pathlib import Path
 
 import numpy as np
 from cameras import Camera
+from deblur.pipeline.model import Model
+from deblur.pipeline.settings import Settings
+from deblur.pipeline.survey import Survey
 from numpy.random import Generator
 from scenes import SIDE, Scenes
 
@@ -20,9 +23,6 @@ from deblur.likelihoods import Likelihood
 from deblur.methods.learned import first_estimate, noise_map
 from deblur.operators import Convolution
 from deblur.pipeline.arrays import opened
-from deblur.pipeline.model import Model
-from deblur.pipeline.settings import Settings
-from deblur.pipeline.survey import Survey
 from deblur.pipeline.tuning import Tuning
 from deblur.priors.stages import Conditions
 from deblur.problem import Problem

@@ -71,7 +71,7 @@ def compare(
     from ..comparison.run import on_scene
     from ..files.source import Source, naming
     from ..io import Outputs, open_image
-    from ..pipeline.settings import Settings
+    from ..settings import Settings
 
     kernel = list(psf) if len(psf) > 1 else (*psf, "auto")[0]
     with Outputs(overwrite, source, kernel, truth, mask) as outputs, open_image(source, series=series) as picture:

@@ -58,8 +58,8 @@ def picard(
         scene, loaded = opened.scene, load(psf) if len(opened.psfs) != 1 else opened.psfs[0]
         if isinstance(loaded.kernel, Field):
             raise DeblurError("the plot is of one PSF, and this is a field: give the PSF of one place")
-        check_size(loaded.kernel, scene.layout.size)
-        layout, side = scene.layout, round(_MOST_PIXELS ** (1 / loaded.kernel.ndim))
+        check_size(loaded.kernel, scene.axes.size)
+        layout, side = scene.axes, round(_MOST_PIXELS ** (1 / loaded.kernel.ndim))
         box = [slice(max(0, n - side) // 2, min(n, (n + side) // 2)) for n in layout.size]
         data = scene.read(layout.region(0, layout.frames // 2, box)).mean(0, dtype=float)
         if not np.isfinite(data).all():

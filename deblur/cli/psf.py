@@ -46,8 +46,8 @@ def psf(
     from ..files.kernel import from_bead, from_picture, writer
     from ..io import Outputs
     from ..pipeline.psfs import is_auto
-    from ..pipeline.settings import Settings
     from ..psf import Field, load
+    from ..settings import Settings
 
     if [bool(spec) and not (blurred and is_auto(spec)), bool(bead), bool(blurred)].count(True) != 1:
         raise DeblurError("give one of a spec such as gaussian:2, --from-bead FILE and --estimate FILE")

@@ -15,12 +15,12 @@ from ..driver import Solver
 from ..errors import DeblurError
 from ..io.limits import memory
 from ..noise import Noise, Seed
+from ..observation import Observation
 from ..pipeline import psfs
 from ..pipeline.arrays import opened
 from ..pipeline.restorer import Restorer
-from ..pipeline.scene import Scene
-from ..pipeline.settings import Settings
 from ..progress import Progress, bar
+from ..settings import Settings
 from .row import Row
 from .scores import Judge
 from .table import Comparison
@@ -68,7 +68,7 @@ def compare(
 
 
 def on_scene(
-    scene: Scene,
+    scene: Observation,
     psf: Any,
     methods: Any,
     stops: Any,
@@ -80,7 +80,7 @@ def on_scene(
     """`encode` turns light into the values that are shown."""
     entries = [_entry(each) for each in _listed(_GENERAL if methods is None else methods)]
     named = [(_rule_name(stop, scene.truth is not None), stop) for stop in _listed(stops)]
-    needed = 8 * math.prod(scene.layout.shape) * (len(entries) * (len(named) + 1) + 4)
+    needed = 8 * math.prod(scene.axes.shape) * (len(entries) * (len(named) + 1) + 4)
     if needed > memory():
         raise DeblurError(f"the results would fill {needed / 2**30:.1f} GiB: compare on a crop, or fewer methods")
     # A run of no steps refuses bad input once, rather than in every row, and settles an estimated PSF.

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..errors import DeblurError, amount
+from ..observation import Observation
 from ..operators import Varying, blurring
-from ..pipeline.scene import Scene
 from ..psf.field import Kernel
 
 
@@ -17,7 +17,7 @@ class Judge:
 
     def __init__(
         self,
-        scene: Scene,
+        scene: Observation,
         psfs: list[Kernel],
         boundary: str,
         peak: float | None,
@@ -25,12 +25,12 @@ class Judge:
     ) -> None:
         self.scene, self.layout, self.psfs, self.boundary, self.encode = (
             scene,
-            scene.layout,
+            scene.axes,
             psfs,
             boundary,
             encode,
         )
-        self.data = np.array(scene.pixels[(slice(None),) * len(scene.layout.shape)], float)
+        self.data = np.array(scene.pixels[(slice(None),) * len(scene.axes.shape)], float)
         self.truth = None if scene.truth is None else np.array(scene.truth, float)
         if self.truth is not None:
             if not np.isfinite(self.truth).all():

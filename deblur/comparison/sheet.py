@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
+from .. import observation
 from ..diagnostics import error_curve, l_curve
 from ..diagnostics.figures import literal, new_figure, with_fonts
-from ..pipeline.layout import Layout
 from .row import Row
 from .scores import Judge
 
@@ -83,7 +83,7 @@ def _curve(axes: Axes, rows: Sequence[Row], best: Row | None) -> None:
     axes.legend(fontsize="small")
 
 
-def _view(image: np.ndarray, layout: Layout) -> np.ndarray:
+def _view(image: np.ndarray, layout: observation.Axes) -> np.ndarray:
     """The centre of the middle slice, in colour if there is any."""
     index: list[int | slice] = [n // 2 for n in image.shape]
     for axis in layout.spatial[-2:]:

@@ -18,9 +18,9 @@ from ..io.faults import writing
 from ..io.files import move_image
 from ..io.outputs import hidden_name
 from ..pipeline import Restoration, psfs
-from ..pipeline.settings import Settings
 from ..progress import Progress
 from ..psf.optics import Incomplete
+from ..settings import Settings
 from .light import as_gamma
 from .listing import Listing, Pair
 from .repeat import Repeat

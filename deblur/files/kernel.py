@@ -9,8 +9,8 @@ import numpy as np
 from .. import psf
 from ..errors import DeblurError
 from ..io import Outputs, Picture, open_image, put_image
-from ..pipeline.settings import Settings
 from ..psf import bead, field
+from ..settings import Settings
 from . import mosaic
 from .source import Source, naming
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import unknown
 from ..io import SRGB, Curve, Picture
 from ..io.curves import named
-from ..pipeline.layout import Box
+from ..observation import Box
 
 GAMMAS = "auto", "srgb", "linear"
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeblurError
-from ..pipeline.layout import Box
+from ..observation import Box
 from ..psf import Loaded
 from ..psf.field import Kernel, mapped
 from ..psf.geometry import trim

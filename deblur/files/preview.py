@@ -13,12 +13,12 @@ from ..backend import threads
 from ..errors import DeblurError
 from ..io import Outputs, Picture, put_image
 from ..io.outputs import PathLike
+from ..observation import Box, as_box, centred
 from ..pipeline import Restoration
-from ..pipeline.layout import Box, as_box, centred
 from ..pipeline.look import Look
 from ..pipeline.restorer import Restorer
-from ..pipeline.settings import Settings
 from ..pipeline.verdict import OUTCOMES
+from ..settings import Settings
 from ..text import spelt
 from . import mosaic
 from .display import tones
@@ -71,7 +71,7 @@ def _rivals(result: Restoration) -> tuple[str, ...]:
 
 def _places(restorer: Restorer, crop: Any) -> list[Place]:
     """The crops that the parameter was chosen on are those with most to show."""
-    layout, places = restorer.scene.layout, []
+    layout, places = restorer.scene.axes, []
     size = tuple(restorer.shape[axis] for axis in layout.spatial)
     sides = _PLANE if len(size) == 2 else _VOLUME
     asked = () if crop is None else as_box(crop, size, "crop")[-2:]
@@ -91,7 +91,7 @@ def _repeats(place: Place, other: Place) -> bool:
 
 
 def _row(opened: Source, restorer: Restorer, place: Place, flags: str, looks: list[Look]) -> _Row:
-    layout, draft, picture = restorer.scene.layout, restorer.draft(*place), opened.light.picture
+    layout, draft, picture = restorer.scene.axes, restorer.draft(*place), opened.light.picture
     views = [_flat(opened.light.encode(layout.planes(draft.block(look).values)), picture) for look in looks]
     shown = tones(picture, np.concatenate([view.ravel() for view in views]))
     panels = [Image.fromarray(np.rint(255 * shown(view)).astype("u1")).convert("RGB") for view in views]

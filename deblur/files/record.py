@@ -12,8 +12,8 @@ import numpy as np
 
 from ..noise import Noise
 from ..pipeline import Restoration, psfs
-from ..pipeline.settings import Settings
 from ..psf import Loaded
+from ..settings import Settings
 from .packing import pack
 from .source import Source, read_mask
 

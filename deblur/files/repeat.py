@@ -16,8 +16,8 @@ from ..methods import METHODS
 from ..noise import Noise
 from ..pipeline import psfs
 from ..pipeline.result import RECORD_FORMAT
-from ..pipeline.settings import Settings
 from ..psf.sources import Spec
+from ..settings import Settings
 from .light import as_gamma
 from .packing import unpack
 from .record import BOXES

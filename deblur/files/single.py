@@ -15,8 +15,8 @@ from ..io.outputs import PathLike
 from ..pipeline import Restoration
 from ..pipeline.piece import Block
 from ..pipeline.restorer import Restorer
-from ..pipeline.settings import Settings
 from ..progress import Progress, bar
+from ..settings import Settings
 from . import record
 from .light import Light
 from .repeat import Repeat
@@ -95,7 +95,7 @@ def restore_file(
             draw = page(outputs, report)
         with bar(progress) as advance:
             with naming(source):
-                settings.check(opened.scene.layout.channels, truth is not None)
+                settings.check(opened.scene.axes.channels, truth is not None)
                 opened = opened.estimated(settings)
                 restorer = opened.restorer(settings)
                 if preview is not None:

@@ -13,14 +13,13 @@ import numpy as np
 from ..errors import DeblurError
 from ..io import Picture, open_image
 from ..io.outputs import PathLike
+from ..observation import Axes, Box, Observation, as_image, as_mask
 from ..pipeline import Restoration, psfs
 from ..pipeline.findings import warned
-from ..pipeline.layout import Box, Layout
 from ..pipeline.restorer import Restorer
-from ..pipeline.scene import Scene, as_image, as_mask
-from ..pipeline.settings import Settings
 from ..psf import Loaded, load
 from ..psf.sampling import Grid
+from ..settings import Settings
 from . import mosaic
 from .light import NEARLY_WHITE, Light, as_gamma
 
@@ -28,7 +27,7 @@ from .light import NEARLY_WHITE, Light, as_gamma
 @dataclass(frozen=True)
 class Source:
     light: Light
-    scene: Scene  # of a Bayer mosaic, its four planes
+    scene: Observation  # of a Bayer mosaic, its four planes
     psf: Any  # as the user gave it
     loaded: list[Loaded]  # on the file's pixels; none if it is to be estimated
     gamma: str | float  # as it was given, or as an estimate chose it
@@ -52,7 +51,7 @@ class Source:
             loaded = psfs.stated(grid)
         layout = layout_of(light, loaded, psf)
         missing, sharp = as_mask(read_mask(mask), layout), _truth(truth, light)
-        scene = Scene(light, layout, missing, sharp, light.ceiling, kind=_kind(picture))
+        scene = Observation(light, layout, missing, sharp, light.ceiling, kind=_kind(picture))
         scene = _in_planes(scene, picture, loaded) if picture.is_mosaic else scene
         return cls(light, scene, psf, loaded, as_gamma(gamma), (gamma, mask, truth))
 
@@ -148,7 +147,7 @@ def _by_band(loaded: list[Loaded], picture: Picture) -> list[Loaded]:
     return [replace(load(plane), label=loaded[0].label) for plane in loaded[0].kernel]
 
 
-def layout_of(light: Light, loaded: list[Loaded], psf: Any = None) -> Layout:
+def layout_of(light: Light, loaded: list[Loaded], psf: Any = None) -> Axes:
     """Three planes that a file does not name are colours, unless the PSF has depth."""
     axes = light.picture.axes
     has_depth = any(letter in "ZQ" and n > 1 for letter, n in zip(axes, light.shape, strict=True))
@@ -157,7 +156,7 @@ def layout_of(light: Light, loaded: list[Loaded], psf: Any = None) -> Layout:
         axes = "SYX" if ndim == 2 else "QYX"
     elif axes == "QYX" and ndim == 2 and len(loaded) > 1:
         axes = "CYX"
-    return Layout.of_file(light.shape, axes, ndim, len(loaded))
+    return Axes.of_file(light.shape, axes, ndim, len(loaded))
 
 
 def read_mask(mask: Any) -> Any:
@@ -178,11 +177,11 @@ def _truth(truth: Any, light: Light) -> np.ndarray | None:
     return None if truth is None else light.decode(np.asarray(as_image(truth, "the truth")))
 
 
-def _in_planes(scene: Scene, picture: Picture, loaded: list[Loaded]) -> Scene:
+def _in_planes(scene: Observation, picture: Picture, loaded: list[Loaded]) -> Observation:
     if len(loaded) > 1:
         raise mosaic.refusal("which takes one PSF for all its colours")
     planes = mosaic.Planes(scene.pixels)
-    layout = replace(scene.layout, shape=planes.shape, colour=len(picture.axes))
+    layout = replace(scene.axes, shape=planes.shape, colour=len(picture.axes))
     mask = None if scene.mask is None else mosaic.Planes(scene.mask, beyond=1)
     truth = None if scene.truth is None else mosaic.Planes(scene.truth, beyond=0)[(slice(None),) * len(planes.shape)]
-    return Scene(planes, layout, mask, truth, scene.ceiling, kind=scene.kind)
+    return Observation(planes, layout, mask, truth, scene.ceiling, kind=scene.kind)

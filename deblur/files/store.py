@@ -6,8 +6,8 @@ import numpy as np
 
 from ..errors import unknown
 from ..io import SRGB, Picture, records
+from ..observation import Box
 from ..pipeline.findings import Finding, warned
-from ..pipeline.layout import Box
 from .light import Light
 
 DTYPES = "uint8", "uint16", "int16", "uint32", "int32", "float32", "float64"

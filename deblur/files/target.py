@@ -12,7 +12,7 @@ from ..errors import DeblurError
 from ..io import Outputs, create_image, records
 from ..io.files import copy_image, reserve_image
 from ..io.outputs import PathLike
-from ..pipeline.layout import Box
+from ..observation import Box
 from ..pipeline.restorer import Restorer, result_shape
 from . import mosaic
 from .source import Source
@@ -79,7 +79,7 @@ Frame = tuple[tuple[int, ...], dict[str, int]]
 
 def frame_of(opened: Source, boundary: str) -> Frame:
     """The result's shape, and where its first pixel lies in the source: half a PSF into a full convolution."""
-    light, layout = opened.light, opened.scene.layout
+    light, layout = opened.light, opened.scene.axes
     shape = result_shape(layout, opened.psfs, boundary)
     if shape == layout.shape:
         return light.shape, {}

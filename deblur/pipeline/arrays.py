@@ -8,15 +8,14 @@ import numpy as np
 from ..backend import threads
 from ..backend.arrays import is_tensor, like
 from ..noise import Noise, Seed
+from ..observation import Axes, Observation, as_image, as_mask, is_dask
 from ..progress import Progress, bar
 from ..psf import Loaded
+from ..settings import Settings
 from . import psfs
-from .layout import Layout
 from .psfs import EstimatedPSF
 from .restorer import Restorer, require_memory
 from .result import Restoration
-from .scene import Scene, as_image, as_mask, is_dask
-from .settings import Settings
 
 
 def restore(
@@ -107,11 +106,13 @@ def estimate_psf(
         return psfs.estimated(scene, spec, Settings(region=region, trail=trail, saturation=saturation))
 
 
-def opened(image: Any, psf: Any, channel_axis: int | None, mask: Any, truth: Any = None) -> tuple[Scene, list[Loaded]]:
+def opened(
+    image: Any, psf: Any, channel_axis: int | None, mask: Any, truth: Any = None
+) -> tuple[Observation, list[Loaded]]:
     """A user's arrays as a scene, and the PSFs that were given for it."""
     loaded, pixels = psfs.given(psf), as_image(image)
     has_depth = pixels.ndim - (channel_axis is not None) > 2 and (channel_axis is not None or pixels.shape[-1] > 4)
-    layout = Layout.of_array(pixels.shape, psfs.axes_of(psf, loaded, has_depth), channel_axis, len(loaded) or 1)
+    layout = Axes.of_array(pixels.shape, psfs.axes_of(psf, loaded, has_depth), channel_axis, len(loaded) or 1)
     ceiling = float(np.iinfo(pixels.dtype).max) if pixels.dtype.kind in "iu" else None
     mask, truth = as_mask(mask, layout), None if truth is None else as_image(truth, "the truth")
-    return Scene(pixels, layout, mask, truth, ceiling), loaded
+    return Observation(pixels, layout, mask, truth, ceiling), loaded

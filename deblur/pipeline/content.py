@@ -5,15 +5,15 @@ from collections import Counter
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
+from ..camera.survey import Survey
+from ..observation import Observation
 from ..operators import Convolution
 from ..psf.geometry import spread
-from .scene import Scene
-from .survey import Survey
 
 _STARS = "stars", "Stars and diffuse light are restored as two layers, which keeps their flux and leaves no rings."
 
 
-def suited(surveys: list[Survey], scene: Scene, has_stars: bool) -> tuple[str, str]:
+def suited(surveys: list[Survey], scene: Observation, has_stars: bool) -> tuple[str, str]:
     """The method for most of the channels of a scene, and a sentence that says why."""
     if has_stars and surveys[0].model.blur.boundary != "full":
         return _STARS
@@ -26,7 +26,7 @@ def is_picture(survey: Survey) -> bool:
     return len(blur.shape) == 2 and blur.boundary == "unknown" and not survey.sparse
 
 
-def _suited(survey: Survey, scene: Scene) -> tuple[str, str]:
+def _suited(survey: Survey, scene: Observation) -> tuple[str, str]:
     blur, traits = survey.model.blur, survey.model.traits
     psf = blur.psf
     if psf.min() >= -0.01 * psf.max():
@@ -34,7 +34,7 @@ def _suited(survey: Survey, scene: Scene) -> tuple[str, str]:
             if scene.kind == "sky" and psf.ndim == 2 and blur.boundary != "full":
                 return _STARS
             return "rl-fast", "Richardson-Lucy suits points of light on a dark ground, and keeps their flux."
-        if scene.kind and scene.layout.frames > 1:
+        if scene.kind and scene.axes.frames > 1:
             return "rl-fast", "Richardson-Lucy treats bright and dim frames alike, so they stay in proportion."
         if psf.ndim == 3 and spread(abs(psf)) > 5 and traits.floor > -5 * traits.sigma:
             return "rl-fast", "Richardson-Lucy suits a stack that is full of out-of-focus light."

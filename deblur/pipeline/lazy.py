@@ -7,9 +7,9 @@ import dask
 import dask.array as da
 import numpy as np
 
+from ..observation import planes_of
 from .piece import Piece
 from .restorer import Restorer
-from .scene import planes_of
 
 
 def as_dask(restorer: Restorer) -> Any:

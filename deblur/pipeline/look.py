@@ -7,11 +7,11 @@ from numbers import Real
 import numpy as np
 from scipy import ndimage
 
+from ..camera.model import Window
 from ..errors import DeblurError
 from ..problem import Point
 from ..psf.geometry import spread
 from .findings import Finding
-from .model import Window
 
 MOST_AMOUNT = 2
 _BOOST = 1.5  # the gain of the unsharp mask at the largest amount

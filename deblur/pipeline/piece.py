@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backend import threads
+from ..camera.model import Model, Window
+from ..observation import Axes, Box, Support, relative
 from ..path import Method
 from ..problem import Point
-from .layout import Box, Layout
 from .look import Layers, Look
-from .model import Model, Window
-from .part import Part, relative
 from .tiles import Tile
 
 
@@ -42,12 +41,12 @@ class Piece(NamedTuple):
     method: Method | None  # None leaves the values as they are
     parameter: float
     look: Look
-    layout: Layout
+    layout: Axes
     dtype: np.dtype
     tile: Tile
     read: Box
     write: Box
-    part: Part | None
+    part: Support | None
 
     def restore(self, planes: np.ndarray) -> Block:
         """From the planes that were read."""
@@ -75,7 +74,7 @@ class Piece(NamedTuple):
             return planes.astype(self.dtype)
         return self.model.pose(planes, self.tile.read).unchanged(self.dtype)
 
-    def _of_part(self, planes: np.ndarray, part: Part, method: Method) -> Draft:
+    def _of_part(self, planes: np.ndarray, part: Support, method: Method) -> Draft:
         """What lies outside has another blur, so it is no data, and is blended back in afterwards."""
         box, kept = part.overlap(self.tile.read), part.overlap(self.tile.write)
         assert box and kept

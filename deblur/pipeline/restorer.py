@@ -10,27 +10,25 @@ from typing import Any
 import numpy as np
 
 from ..backend import threads
-from ..calibrate.blind import EstimatedPSF
+from ..camera.model import suits_devices
+from ..camera.survey import Survey
 from ..driver import Solver
 from ..errors import DeblurError
+from ..estimate.estimator import EstimatedPSF
 from ..io.limits import memory
+from ..observation import Axes, Box, Observation, Support
 from ..operators import explaining
 from ..operators.convolution import growth
 from ..progress import Progress
 from ..psf import Loaded
 from ..psf.field import Kernel
+from ..settings import Settings
 from . import findings, psfs, tiles
 from .content import is_picture, suited
 from .findings import Finding
-from .layout import Box, Layout
 from .look import Look
-from .model import suits_devices
-from .part import Part
 from .piece import Block, Draft, Piece
 from .result import Restoration, describe
-from .scene import Scene
-from .settings import Settings
-from .survey import Survey
 from .tuning import Tuning
 from .verdict import misfit
 
@@ -41,9 +39,9 @@ _BYTES_PER_VALUE, _BYTES_PER_PIXEL = 130, 200
 class Restorer:
     """Checks a request, then settles each channel's noise, PSF, method and parameter."""
 
-    def __init__(self, scene: Scene, psf: Any, loaded: list[Loaded], settings: Settings) -> None:
+    def __init__(self, scene: Observation, psf: Any, loaded: list[Loaded], settings: Settings) -> None:
         """`psf` is as the user gave it, or an estimate that was made for this scene. `loaded` holds a given one."""
-        layout, has_truth = scene.layout, scene.truth is not None
+        layout, has_truth = scene.axes, scene.truth is not None
         if len(loaded) not in (0, 1, layout.channels):
             raise DeblurError(
                 f"there are {len(loaded)} PSFs for {layout.channels} channels: give one, or name the channel_axis"
@@ -60,10 +58,10 @@ class Restorer:
             name = "trail" if settings.region is None else "region"
             raise DeblurError(f"a {name} is where a PSF is estimated: leave it out, or leave the PSF to be estimated")
         self.only = settings.only if settings.only is not None else getattr(estimate or psf, "only", None)
-        self.part = None if self.only is None else Part.of(self.only, layout.size)
-        scene = replace(scene, part=self.part)
+        self.part = None if self.only is None else Support.of(self.only, layout.size)
+        scene = replace(scene, support=self.part)
         kernels = [each.kernel for each in loaded] * (layout.channels // len(loaded))
-        self._cuts, self.look = self._tiles(kernels, solvers[0], settings), settings.look
+        self._cuts, self.look = self._tiles(kernels, solvers[0], settings), Look(settings.amount, settings.grain)
         whole = has_truth or settings.boundary != "unknown" or not solvers[0].method.local
         self.surveys = [Survey.of(scene, channel, kernel, settings, whole) for channel, kernel in enumerate(kernels)]
         self.psfs, self.estimate, self.reasons = loaded, estimate, [estimate.reason] if estimate else []
@@ -88,14 +86,14 @@ class Restorer:
     @property
     def pieces(self) -> list[Piece]:
         """All the work."""
-        layout = self.scene.layout
+        layout = self.scene.axes
         places = ((channel, frame) for frame in range(layout.frames) for channel in range(layout.channels))
         return [self.piece(*place, tile) for place in places for tile in self._cuts]
 
     @property
     def changes(self) -> bool:
         """Whether the result differs from the input, apart from values for the pixels that had none."""
-        return bool(self.tunings and self.look.amount) or self.shape != self.scene.layout.shape
+        return bool(self.tunings and self.look.amount) or self.shape != self.scene.axes.shape
 
     def steered(self, look: Look) -> "Restorer":
         """The same choices under another look."""
@@ -105,14 +103,14 @@ class Restorer:
 
     def draft(self, box: Box, channel: int = 0, frame: int = 0) -> Draft:
         """Any box of the result, solved now with no more of its surroundings than it needs."""
-        blur, size = self.surveys[channel].model.blur, self.scene.layout.size
+        blur, size = self.surveys[channel].model.blur, self.scene.axes.size
         is_local = blur.boundary == "unknown" and all(each.solver.method.local for each in self.tunings)
         piece = self.piece(channel, frame, tiles.around(box, size, tiles.halo(blur.reach) if is_local else size))
         return self._draft(piece)
 
     def piece(self, channel: int, frame: int, tile: tiles.Tile) -> Piece:
         """The work for any window of a frame."""
-        layout, tuning = self.scene.layout, self.tunings[channel] if self.tunings else None
+        layout, tuning = self.scene.axes, self.tunings[channel] if self.tunings else None
         method, parameter = (tuning.solver.method, tuning.choice.parameter) if tuning else (None, 0)
         read, write = (layout.region(channel, frame, box) for box in (tile.read, tile.write))
         model = (tuning.survey if tuning else self.surveys[channel]).model
@@ -155,7 +153,7 @@ class Restorer:
             cause = "A blur that varies" if method.portable else f"Method {method.name}"
             yield Finding("device", None, f"{cause} cannot use device {model.device}, so NumPy did it on the CPU.")
 
-    def _review(self, scene: Scene, settings: Settings, whole: bool) -> None:
+    def _review(self, scene: Observation, settings: Settings, whole: bool) -> None:
         """Correct a given PSF that is a little wrong."""
         kernel, self.findings = psfs.reviewed(scene, self.surveys[0])
         if kernel is not self.psfs[0].kernel:
@@ -167,7 +165,7 @@ class Restorer:
 
     def _draft(self, piece: Piece) -> Draft:
         """Where the survey was the whole image, one solve serves both the result and its verdict."""
-        layout = self.scene.layout
+        layout = self.scene.axes
         if self.tunings and layout.frames == 1 and not self.part:
             tuning = self.tunings[0 if layout.channel is None else piece.read[layout.channel].start]
             if tuning.survey.boxes == [piece.tile.read]:
@@ -176,7 +174,7 @@ class Restorer:
 
     def _tiles(self, kernels: list[Kernel], solver: Solver, settings: Settings) -> list[tiles.Tile]:
         """Each frame's tiles, provided that they make sense and fit in memory."""
-        layout, truth = self.scene.layout, self.scene.truth
+        layout, truth = self.scene.axes, self.scene.truth
         if truth is not None and truth.shape != self.shape:
             raise DeblurError(f"the truth has shape {truth.shape}: give one of the result's shape, {self.shape}")
         reach = tuple(np.max([kernel.shape for kernel in kernels], axis=0).tolist())
@@ -193,7 +191,7 @@ class Restorer:
         return cuts
 
 
-def result_shape(layout: Layout, loaded: list[Loaded], boundary: str) -> tuple[int, ...]:
+def result_shape(layout: Axes, loaded: list[Loaded], boundary: str) -> tuple[int, ...]:
     """The image's own shape, unless the data are a full convolution and so larger than the result."""
     if growth(boundary) < 1:
         return layout.shape

@@ -4,13 +4,13 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from ..calibrate.blind import EstimatedPSF
+from ..camera.survey import Survey
+from ..estimate.estimator import EstimatedPSF
 from ..path import History
 from ..psf import Loaded
 from ..version import VERSION
 from .content import is_picture
 from .findings import Finding, warned
-from .survey import Survey
 from .tuning import Tuning
 from .verdict import Verdict, judge
 

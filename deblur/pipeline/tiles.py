@@ -7,10 +7,9 @@ from numbers import Integral
 from typing import NamedTuple
 
 from ..errors import DeblurError
+from ..observation import Box, relative
 from ..path import Method
 from ..priors.stages import CELL
-from .layout import Box
-from .part import relative
 
 _WHOLE = 1_300_000  # values in a frame that is not worth cutting
 _CORES = {1: 1 << 20, 2: 840}  # the side of a core for each number of axes; 192 for more

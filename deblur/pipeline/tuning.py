@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..camera.model import Window
+from ..camera.survey import Survey
 from ..driver import Solver
 from ..errors import DeblurError
 from ..path import Choice, History
 from ..problem import Point
 from .findings import Finding
-from .model import Window
-from .survey import Survey
 
 _LEAST, _MOST = 1e-30, 1e9  # for a given parameter: what float32 can work with, and steps that can be waited for
 

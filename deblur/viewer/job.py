@@ -11,11 +11,11 @@ from ..files.source import Source
 from ..files.store import Store
 from ..files.target import history
 from ..io import Picture, records
-from ..pipeline.layout import Box, as_box, centred, middle_of
+from ..observation import Box, as_box, centred, middle_of
 from ..pipeline.look import Look
 from ..pipeline.piece import Draft
 from ..pipeline.restorer import require_memory
-from ..pipeline.settings import Settings
+from ..settings import Settings
 
 _PLANE, _VOLUME = (1024, 1024), (24, 192, 192)  # the most that a preview covers
 
@@ -32,7 +32,7 @@ class Job:
 
     def drafts(self, area: Box, position: Mapping[int, int]) -> list[Draft]:
         """Of some rows and columns, for each channel. `position` has the index that is looked at on other axes."""
-        layout = self.restorer.scene.layout
+        layout = self.restorer.scene.axes
         *_, rows, columns = as_box(
             mosaic.region_of_planes(area) if self.opened.is_mosaic else area, layout.size, "view"
         )
@@ -51,7 +51,7 @@ class Job:
         """The drafts under a look, and where their first pixel lies in the picture. This takes no solve."""
         places, blocks = zip(*(self.opened.in_file(*draft.block(look)[:2]) for draft in drafts), strict=True)
         store = self._store()
-        pixels = store.values(np.concatenate(blocks, self.restorer.scene.layout.channel or 0))
+        pixels = store.values(np.concatenate(blocks, self.restorer.scene.axes.channel or 0))
         return Picture(pixels, self.picture.axes, store.like.metadata | {"alpha": False}), [s.start for s in places[0]]
 
     def restore(self, look: Look) -> Generator[float, None, Picture]:

@@ -16,7 +16,7 @@ from qtpy.QtCore import Qt
 from ..errors import DeblurError, unexpected
 from ..files.display import psf_picture
 from ..io import Outputs, Picture, write_image
-from ..pipeline.layout import Box
+from ..observation import Box
 from ..pipeline.look import MOST_AMOUNT, Look
 from ..pipeline.piece import Draft
 from ..pipeline.verdict import OUTCOMES

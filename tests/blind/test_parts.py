@@ -8,11 +8,11 @@ from skimage.feature import match_template
 
 from deblur import psf
 from deblur.backend.fourier import power
-from deblur.calibrate.blind import posterior
-from deblur.calibrate.blind.canvas import Canvas
-from deblur.calibrate.blind.kernel import descend, finish
-from deblur.calibrate.blind.spectrum import Spectrum
-from deblur.calibrate.blind.views import CONTRAST, View, Views
+from deblur.estimate import posterior
+from deblur.estimate.canvas import Canvas
+from deblur.estimate.kernel import descend, finish
+from deblur.estimate.spectrum import Spectrum
+from deblur.estimate.views import CONTRAST, View, Views
 from deblur.operators.differences import gradient, gradient_adjoint
 
 

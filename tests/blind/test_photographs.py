@@ -11,10 +11,9 @@ from skimage import data
 
 import deblur
 from deblur import psf
-from deblur.calibrate.blind import colour_weights
-from deblur.calibrate.blind.confidence import _acuity
-from deblur.calibrate.blind.views import Views
 from deblur.cli import main
+from deblur.estimate.confidence import _acuity
+from deblur.estimate.views import Views, colour_weights
 from deblur.files.display import tones
 from deblur.io import Picture
 
@@ -103,7 +102,7 @@ def test_the_strength_for_a_region_is_chosen_in_it():
 
 
 def test_a_failure_returns_the_input_and_does_not_call_it_sharp(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("deblur.calibrate.blind.confidence.HELPS", {"one": -9})
+    monkeypatch.setattr("deblur.estimate.confidence.HELPS", {"one": -9})
     stored = (255 * observe(SCENE[:130, :130], psf.disk(4), 0.003)[1]).clip(0, 255).astype("u1")
     Image.fromarray(stored).save(source := tmp_path / "it's blurred.png")
     first, *_ = said(capsys, "restore", source, "-o", tmp_path / "out.png", "--psf", "auto:disk")

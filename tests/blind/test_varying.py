@@ -8,9 +8,9 @@ from skimage import data
 
 import deblur
 from deblur import psf
-from deblur.calibrate.blind import roll, softness, subject
-from deblur.calibrate.blind.poses import Path, offset
-from deblur.calibrate.blind.views import Views
+from deblur.estimate import roll, softness, subject
+from deblur.estimate.poses import Path, offset
+from deblur.estimate.views import Views
 
 SCENE = data.immunohistochemistry().mean(-1)[50:450, 50:450] / 255
 GROUND = data.gravel()[:400, :400] / 255

@@ -13,7 +13,7 @@ from deblur.files import preview
 from deblur.pipeline.arrays import opened
 from deblur.pipeline.look import Look
 from deblur.pipeline.restorer import Restorer
-from deblur.pipeline.settings import Settings
+from deblur.settings import Settings
 
 PSF = deblur.psf.disk(2)
 TRUTH, DATA = observe(grey(64), PSF, 0.01)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import deblur
-from deblur.calibrate.holes import filled
+from deblur.camera.holes import filled
 from deblur.noise import poisson
 from deblur.psf import disk, gaussian, motion, shake
 

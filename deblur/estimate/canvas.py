@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...backend import fourier
-from ...operators.grid import Grid
+from ..backend import fourier
+from ..operators.grid import Grid
 from .views import View
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ... import psf
-from ...backend import threads
-from ...psf.field import joined, members
+from .. import psf
+from ..backend import threads
+from ..psf.field import joined, members
 from . import fitting, roll
 from .judge import Bench, Candidate
 from .kernel import extent, reframe

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ... import psf
-from ...backend import threads
-from ...psf.field import joined
+from .. import psf
+from ..backend import threads
+from ..psf.field import joined
 from . import fitting
 from .spectrum import Spectrum
 from .varying import Varied

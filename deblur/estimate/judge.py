@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...psf import load
-from ...psf.field import middle
-from ...psf.geometry import spread
+from ..psf import load
+from ..psf.field import middle
+from ..psf.geometry import spread
 from . import posterior
 from .kernel import POINT, finish, reframe
 from .spectrum import Spectrum

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import DeblurError
-from ...psf.geometry import trim
-from ...psf.sampling import resampled
+from ..errors import DeblurError
+from ..psf.geometry import trim
+from ..psf.sampling import resampled
 from .kernel import extent
 from .posterior import clutter
 from .spectrum import Spectrum

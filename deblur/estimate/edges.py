@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ...backend.fourier import power
-from ...operators.differences import gradient, gradient_adjoint
-from ...psf import gaussian
+from ..backend.fourier import power
+from ..operators.differences import gradient, gradient_adjoint
+from ..psf import gaussian
 from .canvas import Canvas
 from .kernel import descend, extent, reframe, unit
 from .views import MIN_SIDE, View, Views

@@ -3,7 +3,7 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ...backend import fourier, threads
+from ..backend import fourier, threads
 from .kernel import extent
 from .poses import Path, offset
 from .spectrum import Spectrum

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from ...backend import fourier
-from ...psf.geometry import centroid, trim
+from ..backend import fourier
+from ..psf.geometry import centroid, trim
 from .canvas import Canvas
 
 POINT = np.ones((1, 1))

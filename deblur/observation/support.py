@@ -8,14 +8,14 @@ import numpy as np
 from scipy import ndimage
 
 from ..errors import DeblurError
-from .layout import Box, as_box
+from .boxes import Box, as_box, relative
 
 _LEAST = 16  # pixels each way
 _FEATHER = 6, 32  # its least and greatest width; between them it is as wide as the PSF's radius
 
 
 @dataclass(frozen=True)
-class Part:
+class Support:
     """The same rows and columns of every plane."""
 
     box: Box
@@ -23,7 +23,7 @@ class Part:
     size: tuple[int, ...]  # of the frame
 
     @classmethod
-    def of(cls, only: Any, size: tuple[int, ...]) -> "Part":
+    def of(cls, only: Any, size: tuple[int, ...]) -> "Support":
         """From a user's slices or mask."""
         if isinstance(only, tuple | list) and any(isinstance(each, slice) for each in only):
             part = cls(as_box(only, size, "box to restore"), None, size)
@@ -62,7 +62,3 @@ class Part:
         inside = self.inside(wider)
         depth = np.ones(inside.shape) if inside.all() else (ndimage.distance_transform_edt(inside) / feather).clip(0, 1)
         return (depth**2 * (3 - 2 * depth))[relative(box[-2:], wider)].astype("f4")
-
-
-def relative(box: Box, outer: Box) -> Box:
-    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(box, outer, strict=True))

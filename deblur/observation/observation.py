@@ -7,31 +7,34 @@ import numpy as np
 
 from ..backend.arrays import is_tensor, to_host
 from ..errors import DeblurError
-from .layout import Box, Layout
-from .part import Part
+from ..psf import Loaded
+from .axes import Axes
+from .boxes import Box
+from .support import Support
 
 
 @dataclass(frozen=True)
-class Scene:
+class Observation:
     """`pixels`, `mask` and `truth` need only a shape and slicing, and are read a region at a time."""
 
     pixels: Any
-    layout: Layout
+    axes: Axes
     mask: Any = None  # true where a pixel is missing
     truth: Any = None
     ceiling: float | None = None  # where the file's values top out, if it holds integers
-    part: Part | None = None  # outside of which every pixel counts as missing
+    support: Support | None = None  # outside of which every pixel counts as missing
     kind: str = ""  # "sky" or "microscope" if its file is marked as a measurement
+    stated: tuple[Loaded, ...] = ()  # each channel's PSF, from the optics that its file states
 
     def read(self, region: Box) -> np.ndarray:
         """A region as planes, in its stored type unless masked pixels have to become NaN."""
-        planes = planes_of(self.layout, self.pixels[region], None if self.mask is None else self.mask[region])
-        if self.part is None or (inside := self.part.inside(tuple(region[a] for a in self.layout.spatial))).all():
+        planes = planes_of(self.axes, self.pixels[region], None if self.mask is None else self.mask[region])
+        if self.support is None or (inside := self.support.inside(tuple(region[a] for a in self.axes.spatial))).all():
             return planes
         return np.where(inside, planes, np.nan)
 
 
-def planes_of(layout: Layout, block: Any, mask: Any) -> np.ndarray:
+def planes_of(layout: Axes, block: Any, mask: Any) -> np.ndarray:
     block = np.ma.asarray(block.compute() if hasattr(block, "compute") else block)
     missing = np.ma.getmask(block) if mask is None else np.ma.getmask(block) | np.asarray(mask, bool)
     return layout.planes(np.where(missing, np.nan, block.data) if np.any(missing) else block.data)
@@ -52,7 +55,7 @@ def as_image(image: Any, name: str = "the image") -> Any:
     return image
 
 
-def as_mask(mask: Any, layout: Layout) -> Any:
+def as_mask(mask: Any, layout: Axes) -> Any:
     """A mask spread over the image's shape. It may lack any axes but those of a plane."""
     if mask is None:
         return None

@@ -4,17 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
 from ..errors import DeblurError
-
-Box = tuple[slice, ...]
+from .boxes import Box
 
 
 @dataclass(frozen=True)
-class Layout:
+class Axes:
     """Colours are restored together, and channels apart, each with its own PSF and parameter.
 
     Any other axis that is not blurred counts frames, which are restored apart under one parameter.
@@ -26,7 +24,7 @@ class Layout:
     channel: int | None = None
 
     @classmethod
-    def of_array(cls, shape: tuple[int, ...], ndim: int, channel_axis: int | None, psfs: int) -> "Layout":
+    def of_array(cls, shape: tuple[int, ...], ndim: int, channel_axis: int | None, psfs: int) -> "Axes":
         """The last `ndim` axes are blurred. Three or four channels under one 2-D PSF are colours."""
         if channel_axis is None:
             is_picture = ndim == 2 < len(shape) and shape[-1] <= 4
@@ -45,7 +43,7 @@ class Layout:
         return cls(shape, tuple(others[-ndim:]), channel=axis)
 
     @classmethod
-    def of_file(cls, shape: tuple[int, ...], axes: str, ndim: int, psfs: int) -> "Layout":
+    def of_file(cls, shape: tuple[int, ...], axes: str, ndim: int, psfs: int) -> "Axes":
         """From a file's axis letters. A 3-D PSF takes the depth, or failing that an unlabelled stack axis."""
         depth = [axes.rindex(letter) for letter in "ZQ" if letter in axes][:1]
         if ndim not in (2, 2 + len(depth)):
@@ -100,27 +98,3 @@ class Layout:
         """The image's shape with another spatial size."""
         sizes = dict(zip(self.spatial, size, strict=True))
         return tuple(sizes.get(axis, n) for axis, n in enumerate(self.shape))
-
-
-def centred(span: slice, side: int, length: int) -> slice:
-    """`side` pixels about the middle of a span, moved or cut to lie on an axis of this length."""
-    start = max(0, min((span.start + span.stop - side) // 2, length - side))
-    return slice(start, min(length, start + side))
-
-
-def middle_of(span: slice, most: int) -> slice:
-    """A span, cut to its middle if it is longer than `most`."""
-    start = max(span.start, (span.start + span.stop - most) // 2)
-    return slice(start, min(span.stop, start + most))
-
-
-def as_box(given: Any, size: tuple[int, ...], name: str) -> Box:
-    """A user's rows and columns, cut to an image of this size. None is all of it."""
-    if given is None:
-        return tuple(slice(0, n) for n in size)
-    if isinstance(given, tuple | list) and len(given) == 2 and all(isinstance(part, slice) for part in given):
-        spans = [range(n)[part] for part, n in zip([slice(None)] * (len(size) - 2) + [*given], size, strict=False)]
-        if math.prod(map(len, spans)) and all(span.step == 1 for span in spans):
-            return tuple(slice(span.start, span.stop) for span in spans)
-    sides = " × ".join(map(str, size[::-1]))
-    raise DeblurError(f"the {name} is not a part of the {sides} image: give rows and columns inside it")

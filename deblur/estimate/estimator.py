@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ...backend import threads
-from ...errors import DeblurError
-from ...psf.field import middle
+from ..backend import threads
+from ..errors import DeblurError
+from ..psf.field import middle
 from . import confidence, softness, subject, trails, varying
 from .edges import WIDEST
 from .judge import Candidate, Judge

@@ -6,7 +6,7 @@ To an edge-based estimate they look like sharp lines, so at night that shrinks t
 import numpy as np
 from scipy import ndimage
 
-from ...errors import DeblurError
+from ..errors import DeblurError
 from .kernel import reframe, unit
 
 _THICKEST = 17  # pixels; what is thicker is ground

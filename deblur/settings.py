@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..backend import devices
-from ..driver import Solver
-from ..errors import DeblurError, amount
-from ..noise import Noise, Seed, as_noise
-from ..operators.convolution import growth
-from .look import Look
+from .backend import devices
+from .driver import Solver
+from .errors import DeblurError, amount
+from .noise import Noise, Seed, as_noise
+from .operators.convolution import growth
 
 
 @dataclass(frozen=True)
@@ -54,10 +53,6 @@ class Settings:
         return _says(self.method, "none")
 
     @property
-    def look(self) -> Look:
-        return Look(self.amount, self.grain)
-
-    @property
     def may_vary(self) -> bool:
         """Whether an estimate may be a field, or be for a subject alone. It is not if the user said where to look."""
         is_whole = self.region is None and self.trail is None and self.only is None
@@ -70,7 +65,6 @@ class Settings:
     def check(self, channels: int, has_truth: bool) -> list[Solver]:
         """Refuse what is wrong whatever the image. Until its content is known, `tv` stands in for `auto`."""
         unnamed = self.automatic or self.passive
-        Look(self.amount, self.grain)
         devices.named(self.device)
         if self.passive and self.parameter is not None:
             raise DeblurError("method 'none' leaves the image as it is, so it has no parameter: drop one")

@@ -11,16 +11,16 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 from ..backend import devices
-from ..calibrate import filler, lamps
-from ..calibrate.holes import filled
-from ..calibrate.outliers import Screen
-from ..calibrate.saturation import with_rim, without_dark_rings
+from ..camera import filler, lamps
+from ..camera.holes import filled
+from ..camera.outliers import Screen
+from ..camera.saturation import with_rim, without_dark_rings
 from ..likelihoods import Likelihood
 from ..noise import Noise
+from ..observation import Box
 from ..operators import Convolution
 from ..path import Method
 from ..problem import Point, Problem, Traits
-from .layout import Box
 
 
 class Units(NamedTuple):

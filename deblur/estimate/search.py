@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ... import psf
-from ...backend import threads
+from .. import psf
+from ..backend import threads
 from . import edges, trails
 from .fitting import MODELS
 from .judge import Candidate, Judge

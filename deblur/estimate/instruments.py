@@ -7,15 +7,14 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from .. import psf as models
-from ..calibrate import fluorescence, stars
-from ..calibrate.blind import EstimatedPSF, Tone
-from ..calibrate.holes import filled
-from ..calibrate.saturation import saturation_level
+from ..camera.holes import filled
+from ..camera.saturation import saturation_level
 from ..errors import DeblurError
+from ..observation import Box, Observation
 from ..psf.field import middle
-from .layout import Box
-from .scene import Scene
-from .settings import Settings
+from ..settings import Settings
+from . import fluorescence, stars
+from .estimator import EstimatedPSF, Tone
 
 _PATCH, _PATCHES = 512, 4  # A large frame's stars are sought in this many squares each way.
 _FEWEST = 5  # stars, unless the user says where to look
@@ -24,9 +23,9 @@ _LEAST_SIDE, _LEAST_DEPTH = 32, 5
 _LEAD = 0.4  # the least by which a model must explain the spectrum better than no blur does
 
 
-def from_stars(scene: Scene, box: Box, settings: Settings, asked: bool, tone: Tone | None) -> EstimatedPSF | None:
+def from_stars(scene: Observation, box: Box, settings: Settings, asked: bool, tone: Tone | None) -> EstimatedPSF | None:
     """None if the scene is no star field. Of several frames, the middle one stands for all."""
-    layout, found = scene.layout, []
+    layout, found = scene.axes, []
     spans = [_spans(part) for part in box]
     lines = [np.r_[*each] / max(1, n - 1) for each, n in zip(spans, layout.size, strict=True)]
     for channel in range(layout.channels):
@@ -63,9 +62,9 @@ def from_stars(scene: Scene, box: Box, settings: Settings, asked: bool, tone: To
     return replace(estimate, warnings=(warning,), outcome="unsure", advice="region")
 
 
-def fitted(scene: Scene, box: Box) -> EstimatedPSF:
+def fitted(scene: Observation, box: Box) -> EstimatedPSF:
     """A model for each channel of a fluorescence image or stack, from the brightest part of its first frame."""
-    layout, fits = scene.layout, []
+    layout, fits = scene.axes, []
     sides = [part.stop - part.start for part in box]
     if min(sides[-2:]) < _LEAST_SIDE or sides[0] < _LEAST_DEPTH:
         raise DeblurError(
@@ -99,7 +98,7 @@ def _spans(part: slice) -> list[slice]:
     return [slice(at, at + _PATCH) for at in np.linspace(part.start, part.stop - _PATCH, _PATCHES).astype(int)]
 
 
-def _busiest(scene: Scene, channel: int, box: Box) -> np.ndarray:
+def _busiest(scene: Observation, channel: int, box: Box) -> np.ndarray:
     """Of a few blocks spread over a box, the one whose values vary most."""
     sides = [min(part.stop - part.start, most) for part, most in zip(box, _BLOCK[-len(box) :], strict=True)]
     starts = [
@@ -108,5 +107,5 @@ def _busiest(scene: Scene, channel: int, box: Box) -> np.ndarray:
     ]
     corners = np.stack(np.meshgrid(*starts), -1).reshape(-1, len(box)).tolist()
     boxes = ([slice(at, at + side) for at, side in zip(corner, sides, strict=True)] for corner in corners)
-    blocks = (scene.read(scene.layout.region(channel, 0, each))[0].astype(float) for each in boxes)
+    blocks = (scene.read(scene.axes.region(channel, 0, each))[0].astype(float) for each in boxes)
     return max(blocks, key=lambda block: np.ma.masked_invalid(block[..., ::3, ::3]).var() or 0)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ... import psf
+from .. import psf
 from .kernel import POINT
 from .spectrum import Spectrum
 

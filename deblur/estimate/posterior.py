@@ -9,9 +9,9 @@ variance alike.
 import numpy as np
 from scipy import ndimage
 
-from ...backend import fourier
-from ...backend.fourier import power
-from ...operators.differences import gradient, gradient_adjoint
+from ..backend import fourier
+from ..backend.fourier import power
+from ..operators.differences import gradient, gradient_adjoint
 from .canvas import Canvas
 from .kernel import descend, unit
 from .views import View

@@ -6,7 +6,7 @@ Motion removes some frequencies along its direction. The subject is where the pi
 import numpy as np
 from scipy import fft, ndimage
 
-from ...backend import fourier, threads
+from ..backend import fourier, threads
 from . import fitting
 from .kernel import POINT
 from .spectrum import Spectrum

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from ..camera.holes import filled
 from ..psf import points, stamps
 from ..psf.field import Kernel, joined, middle
 from ..psf.geometry import fwhm, rim, trim
-from .holes import filled
 
 _BLOCK = 32  # pixels over which the sky counts as level
 _WIDTHS = 3.5  # from a star's centre to the edge of its stamp

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from ...errors import DeblurError
-from ..holes import filled
+from ..camera.holes import filled
+from ..errors import DeblurError
 
 MIN_SIDE = 48
 CONTRAST = 0.22  # every view has this standard deviation, so that the priors need know nothing of units

@@ -9,17 +9,17 @@ import numpy as np
 from scipy.ndimage import uniform_filter
 
 from ..backend import devices
-from ..calibrate.outliers import Screen
-from ..calibrate.saturation import saturation_level
+from ..camera.outliers import Screen
+from ..camera.saturation import saturation_level
 from ..errors import DeblurError
 from ..noise import Noise, as_noise, estimate_planes
+from ..observation import Axes, Box, Observation, as_box, planes_of
 from ..operators import Convolution, explaining
 from ..problem import Traits
+from ..psf import gaussian
 from ..psf.field import Kernel
-from .layout import Box, as_box
+from ..settings import Settings
 from .model import Model, Units, Window
-from .scene import Scene, planes_of
-from .settings import Settings
 
 _SMALL = 130_000  # pixels; a frame up to this size is its own sample
 _CROP = 20_000  # pixels in a crop, unless the PSF needs more
@@ -41,10 +41,10 @@ class Survey:
     set_aside: Counter[str]  # the pixels that are not data, in all the crops that were looked at
 
     @classmethod
-    def of(cls, scene: Scene, channel: int, psf: Kernel, settings: Settings, whole: bool) -> "Survey":
+    def of(cls, scene: Observation, channel: int, psf: Kernel, settings: Settings, whole: bool) -> "Survey":
         """With `whole`, the parameter is to be chosen on whole frames, and only the traits come from crops."""
-        layout, blur = scene.layout, explaining(scene.layout.size, psf, settings.boundary)
-        frame = scene.part.box if scene.part else as_box(None, layout.size, "frame")
+        layout, blur = scene.axes, explaining(scene.axes.size, psf, settings.boundary)
+        frame = scene.support.box if scene.support else as_box(None, layout.size, "frame")
         within = frame if settings.region is None else as_box(settings.region, layout.size, "region")
         size = _crop_size(tuple(part.stop - part.start for part in within), blur.reach)
         places = _places(within, size, layout.frames)
@@ -208,3 +208,10 @@ def _textured(values: np.ndarray, count: int) -> np.ndarray:
     count = min(count, len(values))
     ranks = np.linspace(0, max(count - 1, len(values) / 2), count).round().astype(int)
     return np.argsort(-texture, kind="stable")[ranks]
+
+
+def faults_in(grey: np.ndarray) -> np.ndarray:
+    """Where a plane is no data, whatever its blur."""
+    slight = Survey.of(Observation(grey, Axes(grey.shape, (0, 1))), 0, gaussian(1), Settings(), False).model
+    missing = slight.inspect(grey[None])[1].missing
+    return np.zeros(grey.shape, bool) if missing is None else missing[0]

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-from ...backend import fourier
-from ...backend.fourier import power
+from ..backend import fourier
+from ..backend.fourier import power
 from .views import View
 
 _DIRECTIONS = 16

@@ -1,0 +1,21 @@
+"""What was recorded: pixels that are read a box at a time, and what each axis is for."""
+
+from .axes import Axes
+from .boxes import Box, as_box, centred, middle_of, relative
+from .observation import Observation, as_image, as_mask, is_dask, planes_of
+from .support import Support
+
+__all__ = [
+    "Axes",
+    "Box",
+    "Observation",
+    "Support",
+    "as_box",
+    "as_image",
+    "as_mask",
+    "centred",
+    "is_dask",
+    "middle_of",
+    "planes_of",
+    "relative",
+]
