@@ -1,7 +1,7 @@
 """The PSF of each channel: as given, as corrected by a look at the image, or estimated from it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ from ..backend.arrays import is_tensor, to_host
 from ..camera.survey import Survey
 from ..errors import DeblurError, unknown
 from ..estimate import MODELS, Tone, find_blur, review
-from ..estimate.estimator import EstimatedPSF
 from ..observation import Observation
 from ..psf.field import Kernel, members
 from ..psf.geometry import profiles, spread
@@ -21,6 +20,32 @@ from ..settings import Settings
 from .findings import Finding
 
 STARS = "stars"
+
+
+@dataclass(frozen=True)
+class EstimatedPSF:
+    """A PSF found from the blurred image alone."""
+
+    psf: Any
+    spec: str | None
+    reason: str
+    warnings: tuple[str, ...]
+    outcome: str = "improved"
+    advice: str = ""
+    chance: float = 1.0
+    only: np.ndarray | None = field(default=None, repr=False)
+    _tone: int = field(default=0, repr=False)
+    _labels: tuple[str, ...] = field(default=(), repr=False)
+    _of_stars: bool = field(default=False, repr=False)
+    _rivals: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def blurred(self) -> bool:
+        return isinstance(self.psf, list) or self.psf.size > 1
+
+    @property
+    def doubtful(self) -> bool:
+        return self.outcome in ("unsure", "failed")
 
 
 def is_auto(psf: Any) -> bool:

@@ -14,7 +14,6 @@ from ..camera.model import suits_devices
 from ..camera.survey import Survey
 from ..driver import Solver
 from ..errors import DeblurError
-from ..estimate.estimator import EstimatedPSF
 from ..io.limits import memory
 from ..observation import Axes, Box, Observation, Support
 from ..operators import explaining
@@ -28,6 +27,7 @@ from .content import is_picture, suited
 from .findings import Finding
 from .look import Look
 from .piece import Block, Draft, Piece
+from .psfs import EstimatedPSF
 from .result import Restoration, describe
 from .tuning import Tuning
 from .verdict import misfit

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any
 
 from ..camera.survey import Survey
-from ..estimate.estimator import EstimatedPSF
 from ..path import History
 from ..psf import Loaded
 from ..version import VERSION
 from .content import is_picture
 from .findings import Finding, warned
+from .psfs import EstimatedPSF
 from .tuning import Tuning
 from .verdict import Verdict, judge
 
