@@ -1,8 +1,9 @@
-"""Finding the blur from the observation alone."""
+"""Finding the blur from the observation alone: many propose, and one score chooses."""
 
-from .estimator import Tone
-from .fitting import MODELS
+from .find import find_blur
+from .proposers.models import MODELS
+from .proposers.stars import STARS
 from .result import Estimate
-from .search_for import STARS, find_blur
+from .views import Tone
 
 __all__ = ["MODELS", "STARS", "Estimate", "Tone", "find_blur"]

@@ -1,6 +1,7 @@
 """Steps on the kernel itself: a non-negative update, pruning, and changes of frame."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from ..backend import fourier
@@ -8,15 +9,12 @@ from ..psf.geometry import centroid, trim
 from .canvas import Canvas
 
 POINT = np.ones((1, 1))
+ZOOM = 2**0.5  # from one level of the pyramid to the next
+WIDEST = 56  # a kernel that would grow past this is estimated on a reduced image
 
 
 def descend(
-    kernel: np.ndarray,
-    canvas: Canvas,
-    slope: np.ndarray,
-    curvature: np.ndarray,
-    penalty: float | np.ndarray,
-    steps: int,
+    kernel: np.ndarray, canvas: Canvas, slope: np.ndarray, curvature: np.ndarray, penalty: ArrayLike, steps: int
 ) -> np.ndarray:
     """Minimise a quadratic about `kernel`, plus `penalty` on each value, over non-negative kernels, by FISTA.
 
@@ -46,7 +44,7 @@ def unit(kernel: np.ndarray) -> np.ndarray:
 
 
 def body(kernel: np.ndarray) -> np.ndarray:
-    """Where the kernel is, without its haze and stray specks."""
+    """Where the kernel is, without its faint floor and stray specks."""
     labels, count = ndimage.label(kernel > 0.02 * kernel.max(), np.ones((3, 3)))
     masses = np.bincount(labels.ravel(), kernel.ravel(), count + 1)
     masses[0] = 0
@@ -58,32 +56,25 @@ def extent(kernel: np.ndarray) -> int:
     return int(np.ptp(np.argwhere(body(kernel)), axis=0).max()) + 1
 
 
-def likeness(a: np.ndarray, b: np.ndarray) -> float:
-    """The peak of the normalised cross-correlation: 1 for the same shape, wherever it lies."""
-    shape = fourier.fast_shape(np.add(a.shape, b.shape).tolist())
-    correlation = np.fft.irfft2(np.fft.rfft2(a, shape) * np.fft.rfft2(b, shape).conj(), shape)
-    return float(correlation.max() / np.linalg.norm(a) / np.linalg.norm(b))
-
-
-def reframe(kernel: np.ndarray, margin: int, limit: int, zoom: float = 1.0) -> np.ndarray:
+def reframe(kernel: np.ndarray, margin: int, limit: int | None = None, zoom: float = 1.0) -> np.ndarray:
     """Prune and magnify the kernel, and centre it in a frame that leaves it `margin` pixels to grow into.
 
-    This is how the estimate finds its own size. The frame's radius is at most `limit`.
+    This is how the estimate finds its own size. The frame's radius is at most `limit`, or the kernel's side.
     """
     kept = body(kernel)
     kernel = kernel * ndimage.binary_dilation(kept)
     centre = centroid(kernel) + np.array(kernel.shape) // 2
     if zoom == 1:
         centre = centre.round()  # interpolating at every step would blur the kernel
-    radii = np.minimum(np.ceil(abs(np.argwhere(kept) - centre).max(0) * zoom).astype(int) + margin, limit)
-    moved = _resampled(kernel, centre, radii, zoom, order=0 if zoom == 1 else 3)
+    radii = np.ceil(abs(np.argwhere(kept) - centre).max(0) * zoom).astype(int) + margin
+    moved = _resampled(kernel, centre, radii.clip(max=limit or max(kernel.shape)), zoom, order=0 if zoom == 1 else 3)
     return unit(moved) if moved.max() > 0 else unit(np.ones_like(moved))
 
 
 def finish(kernel: np.ndarray, zoom: float) -> np.ndarray:
     """The kernel at the image's own scale, in float64, with its centre of mass exactly on `n // 2`."""
     nearby = ndimage.gaussian_filter(kernel, 0.6)
-    kernel = reframe(kernel * (nearby > 0.04 * nearby.max()), 2, max(kernel.shape)).astype(float)
+    kernel = reframe(kernel * (nearby > 0.04 * nearby.max()), 2).astype(float)
     radii = np.array(kernel.shape) // 2
     kernel = _resampled(kernel, centroid(kernel) + radii, np.ceil(radii * zoom).astype(int), zoom, order=3)
     kernel *= kernel > 0.003 * kernel.max()
@@ -94,11 +85,5 @@ def finish(kernel: np.ndarray, zoom: float) -> np.ndarray:
 
 
 def _resampled(kernel: np.ndarray, centre: np.ndarray, radii: np.ndarray, zoom: float, order: int) -> np.ndarray:
-    return ndimage.affine_transform(
-        kernel,
-        np.eye(2) / zoom,
-        centre - radii / zoom,
-        tuple(2 * radii + 1),
-        order=order,
-        mode="grid-constant",
-    )
+    offset, shape = centre - radii / zoom, tuple(2 * radii + 1)
+    return ndimage.affine_transform(kernel, np.eye(2) / zoom, offset, shape, order=order, mode="grid-constant")

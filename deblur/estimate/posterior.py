@@ -27,8 +27,8 @@ _TABLE, _STEEPEST = 1024, 3.0
 _LENGTHS = np.linspace(0, 1, _TABLE) ** 2 * _STEEPEST
 
 
-def refine(view: View, kernel: np.ndarray, sigma: float, haze: float = 1) -> np.ndarray:
-    """A better kernel, from one that is roughly right. `sigma` is the view's noise, and `haze` the cost of light."""
+def refine(view: View, kernel: np.ndarray, sigma: float, penalty: float = 1) -> np.ndarray:
+    """A better kernel, from one that is roughly right. `sigma` is the view's noise, and `penalty` the ℓ₁ weight."""
     canvas, noise = Canvas(view, kernel.shape), _variance(sigma, 0.004)
     lens = np.exp(-2 * (np.pi * _SOFTNESS * fourier.radius(canvas.shape)) ** 2)
     transfer = lens * canvas.transfer(kernel)
@@ -36,24 +36,28 @@ def refine(view: View, kernel: np.ndarray, sigma: float, haze: float = 1) -> np.
     for _ in range(_ROUNDS):
         belief.update(transfer, noise)
         slope, curvature = belief.derivatives(transfer, noise)
-        previous, latest = (
-            latest,
-            descend(kernel, canvas, lens * slope, lens**2 * curvature, haze * _penalty(kernel), 20),
-        )
+        previous, cost = latest, penalty * _cost(kernel)
+        latest = descend(kernel, canvas, lens * slope, lens**2 * curvature, cost, 20)
         kernel = unit(latest + _MOMENTUM * (latest - previous))
         transfer = lens * canvas.transfer(kernel)
     return latest
 
 
-def clutter(view: View, kernel: np.ndarray, sigma: float) -> float:
-    """How widely the gradients are spread over the view once it is restored with this kernel, from 0 to 1.
-
-    The right kernel gathers them into edges; a wrong one scatters them into ripples.
-    """
+def restored(view: View, kernel: np.ndarray, sigma: float) -> np.ndarray:
+    """The posterior mean of the view's sharp pixels."""
     canvas, noise = Canvas(view, kernel.shape), _variance(sigma, 0.008)
     transfer = canvas.transfer(kernel)
-    image, _ = _Belief(canvas, transfer, noise).posterior(transfer, noise)
-    lengths = np.hypot(*gradient(canvas.inverse(image)[canvas.frame]))[:-1, :-1] + 1e-9
+    return canvas.inverse(_Belief(canvas, transfer, noise).posterior(transfer, noise)[0])[canvas.frame]
+
+
+def density(view: View, kernels: list[np.ndarray], sigma: float) -> float:
+    """The ℓ½ norm of the gradients over their ℓ₂ norm, once restored with one kernel, or with one for each quarter.
+
+    The right kernel gathers them into edges, which takes this towards 0. A wrong one scatters them into ripples.
+    """
+    lengths = np.array([np.hypot(*gradient(restored(view, kernel, sigma)))[:-1, :-1] for kernel in kernels]) + 1e-9
+    down, right = 2 * np.indices(lengths.shape[1:]) // np.reshape(lengths.shape[1:], (2, 1, 1))
+    lengths = np.choose(2 * down + right, lengths, mode="clip")
     return float(np.sqrt(lengths).mean() ** 2 / np.sqrt((lengths**2).mean()))
 
 
@@ -62,8 +66,8 @@ def _variance(sigma: float, model_error: float) -> float:
     return 0.5 * sigma**2 + model_error**2
 
 
-def _penalty(kernel: np.ndarray) -> np.ndarray:
-    """Light costs more away from the light that is already there, which keeps haze from forming."""
+def _cost(kernel: np.ndarray) -> np.ndarray:
+    """Light costs more away from the light that is already there, which keeps a faint floor from forming."""
     nearby = ndimage.gaussian_filter(kernel, 1.0)
     faint = 0.05 * (nearby**2).sum()
     return 0.14 + 0.14 * faint / (nearby + faint)
@@ -75,24 +79,25 @@ class _Belief:
     def __init__(self, canvas: Canvas, transfer: np.ndarray, noise: float) -> None:
         self.canvas = canvas
         self.mean, self.variance = np.zeros((2, *canvas.shape), np.float32), 0.03**2
-        self.pull = np.zeros_like(canvas.spectrum)  # the spectrum of Dᵀ mean
+        self.prior = np.zeros_like(canvas.spectrum)  # the spectrum of Dᵀ mean
         # Trusting the data little at first lets the scene past the frame settle quickly.
         for eased in np.geomspace(max(0.04**2, noise), noise, 12):
             self.update(transfer, float(eased))
 
     def posterior(self, transfer: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
         """The image's mean and variance at each frequency."""
-        spread = 1 / (power(transfer) / noise + self.canvas.roughness / self.variance)
-        return (transfer.conj() * self.canvas.spectrum * (1 / noise) + self.pull * (1 / self.variance)) * spread, spread
+        covariance = 1 / (power(transfer) / noise + self.canvas.roughness / self.variance)
+        information = transfer.conj() * self.canvas.spectrum * (1 / noise) + self.prior * (1 / self.variance)
+        return information * covariance, covariance
 
     def update(self, transfer: np.ndarray, noise: float) -> None:
         """Divide this Gaussian out of the posterior, put the true prior in its place, and match moments."""
         canvas = self.canvas
-        image, spread = self.posterior(transfer, noise)
+        image, covariance = self.posterior(transfer, noise)
         canvas.follow(transfer * image, relax=1.7)
-        doubt = float((canvas.roughness * spread).mean()) / 2
-        cavity = 1 / (1 / doubt - 1 / self.variance)
-        seen = gradient(canvas.inverse(image)) * (cavity / doubt) - self.mean * (cavity / self.variance)
+        marginal = float((canvas.roughness * covariance).mean()) / 2
+        cavity = 1 / (1 / marginal - 1 / self.variance)
+        seen = gradient(canvas.inverse(image)) * (cavity / marginal) - self.mean * (cavity / self.variance)
 
         shrink, scatter = _shrinkage(cavity)
         entry = ((seen[0] ** 2 + seen[1] ** 2) ** 0.25 * ((_TABLE - 1) / _STEEPEST**0.5) + 0.5).astype(np.intp)
@@ -101,16 +106,16 @@ class _Belief:
         gain = ((shrink / matched - 1 / cavity) * variance).astype(np.float32)
         self.mean += 0.7 * (seen * gain.take(entry, mode="clip") - self.mean)
         self.variance += 0.7 * (variance - self.variance)
-        self.pull = canvas.forward(gradient_adjoint(self.mean))
+        self.prior = canvas.forward(gradient_adjoint(self.mean))
 
     def derivatives(self, transfer: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
         """The slope of the negative log-likelihood in the transfer function, and its Fisher information."""
         canvas = self.canvas
-        image, spread = self.posterior(transfer, noise)
+        image, covariance = self.posterior(transfer, noise)
         share = canvas.data[canvas.frame].size / canvas.data.size
-        slope = (image.conj() * (transfer * image - canvas.spectrum) * (1 / share) + spread * transfer) * (1 / noise)
-        sure = spread / noise
-        curvature = sure * (power(self.pull) / canvas.roughness / self.variance + power(transfer) * sure + 0.1)
+        sure = covariance / noise
+        slope = image.conj() * (transfer * image - canvas.spectrum) * (1 / share / noise) + sure * transfer
+        curvature = sure * (power(self.prior) / canvas.roughness / self.variance + power(transfer) * sure + 0.1)
         slope[0, 0] = curvature[0, 0] = 0
         return slope, curvature
 

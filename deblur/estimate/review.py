@@ -12,7 +12,7 @@ from ..errors import DeblurError
 from ..psf.geometry import trim
 from ..psf.sampling import resampled
 from .kernel import extent
-from .posterior import clutter
+from .posterior import density
 from .spectrum import Spectrum
 from .views import View, Views
 
@@ -38,7 +38,7 @@ def review(image: np.ndarray, psf: np.ndarray) -> Review:
     if min(image.shape) < max(96, 4 * extent(psf)) or extent(psf) < 3 or psf.min() < 0:
         return Review(psf)
     try:
-        view = Views(image, None).view(zoom := _zoom(psf), _SIDE)
+        view = Views(image).view(zoom := _zoom(psf), _SIDE)
     except DeblurError:  # It is flat, or only noise.
         return Review(psf)
     spectrum = Spectrum(view)
@@ -57,7 +57,7 @@ def review(image: np.ndarray, psf: np.ndarray) -> Review:
     seen, turned = _odd(sized(size / zoom)), False
     if abs(seen - np.flip(seen)).sum() > 0.2:
         noise = spectrum.noise(seen)
-        turned = clutter(view, np.flip(seen), noise) < _TURNED * clutter(view, seen, noise)
+        turned = density(view, [np.flip(seen)], noise) < _TURNED * density(view, [seen], noise)
     used = sized(size) if size < 1 else psf
     return Review(trim(np.flip(_odd(used))) if turned else used, size, turned)
 

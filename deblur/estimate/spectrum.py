@@ -1,10 +1,11 @@
-"""Judging a kernel by how well it explains a view's power spectrum.
+"""Testing a kernel by how well it explains a view's power spectrum.
 
 A sharp scene's spectrum is smooth: near a power law, with a strength for each direction. Blur multiplies it
 by the kernel's own, valleys and all, and noise adds a floor. This makes no use of edges, so it is an
 independent test of a kernel that was found from them.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy import ndimage
 
 from ..backend import fourier
 from ..backend.fourier import power
+from .kernel import POINT
 from .views import View
 
 _DIRECTIONS = 16
@@ -37,20 +39,11 @@ class _Solution(NamedTuple):
     share: np.ndarray  # of the signal in each bin
 
 
-class Signal(NamedTuple):
-    """A log spectrum with the noise taken off, so that the best scene under any kernel is linear in it."""
-
-    observed: np.ndarray
-    weights: np.ndarray  # which fade where the noise rules
-    basis: np.ndarray  # of the scene
-    solver: np.ndarray  # from a log spectrum to the scene's values in that basis
-
-
 class Spectrum:
     """Welch's estimate of the spectrum of a view's gradients."""
 
     def __init__(self, view: View) -> None:
-        shorter = min(view.pixels.shape)
+        self.view, shorter = view, min(view.pixels.shape)
         self.side = side = 192 if shorter >= 400 else min(128, shorter // 12 * 8)
         self.shape = side, side
         y, x = np.broadcast_arrays(*fourier.frequencies(self.shape))
@@ -80,35 +73,50 @@ class Spectrum:
         self.start[:_DIRECTIONS] = np.median(self.observed[radius < 6 / side])
         self.start[-3] = np.percentile(self.observed - self.white, 25)
 
+    @cached_property
+    def _plain(self) -> _Solution:
+        return self._solve(POINT)
+
+    @property
+    def unblurred(self) -> float:
+        return self._plain.misfit
+
     def misfit(self, kernel: np.ndarray) -> float:
         """The mean square error in the log spectrum, with the best scene and noise for this kernel."""
         return self._solve(kernel).misfit
 
+    def log_ratio(self, *kernels: np.ndarray) -> float:
+        """Of the misfit to that with no blur. Several kernels each blur an equal share of the view."""
+        return float(np.log(self._solve(*kernels).misfit / self.unblurred))
+
     def noise(self, kernel: np.ndarray) -> float:
         """The noise's standard deviation at the lower frequencies, where compression does not hide it."""
-        return float(np.exp(self._solve(kernel).values[-3] / 2))
+        return float(np.exp((self._plain if kernel is POINT else self._solve(kernel)).values[-3] / 2))
 
     def slope(self, kernel: np.ndarray) -> float:
         """The power of the frequency by which the spectrum of the sharp scene's gradients rises."""
         return float(self._solve(kernel).values[_DIRECTIONS])
 
-    def cepstrum(self, kernel: np.ndarray) -> np.ndarray:
-        """The transform of what a kernel leaves unexplained. Motion shows as a dip at its own offset."""
-        solution, full = self._solve(kernel), np.zeros(self.bins.shape, np.complex64)
-        full[self.bins] = solution.residual * solution.share * self.counts
-        return np.fft.fftshift(self._inverse(full))
+    def cepstrum(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The transform of what no blur leaves unexplained, its offsets and their lengths. Motion leaves a dip."""
+        full, offsets = np.zeros(self.bins.shape, np.complex64), np.indices(self.shape) - self.side // 2
+        full[self.bins] = self._plain.residual * self._plain.share * self.counts
+        return np.fft.fftshift(self._inverse(full)), offsets, np.hypot(*offsets)
 
-    def signal(self) -> Signal:
-        """For trying thousands of kernels, each far more quickly and roughly than `misfit` does."""
-        share, basis = self._solve(np.ones((1, 1))).share, self.basis[_SCENE]
+    def linearised(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """For trying thousands of kernels roughly: with the noise taken off, the best scene is a linear fit.
+
+        Gives the log spectrum, its weights, the scene's basis, and the map from a log spectrum to values in that basis.
+        """
+        share, basis = self._plain.share, self.basis[_SCENE]
         weights = self.weights * share**2
         weights /= max(weights.sum(), 0.5)
         solver = np.linalg.solve((basis * weights) @ basis.T + np.diag(_STIFFNESS[_SCENE] + 1e-6), basis * weights)
-        return Signal(self.observed + np.log(share + 1e-6) - _USUAL[_SCENE] @ basis, weights, basis, solver)
+        return self.observed + np.log(share + 1e-6) - _USUAL[_SCENE] @ basis, weights, basis, solver
 
-    def _solve(self, kernel: np.ndarray) -> _Solution:
-        """Fit the scene's and the noise's parameters by Levenberg-Marquardt."""
-        correlation = self._inverse(power(fourier.transfer(kernel, self.shape, np.float32)))
+    def _solve(self, *kernels: np.ndarray) -> _Solution:
+        """Fit the scene's and the noise's parameters by Levenberg-Marquardt, on the normal equations for speed."""
+        correlation = self._inverse(np.mean([power(fourier.transfer(k, self.shape, np.float32)) for k in kernels], 0))
         blur = fourier.forward(correlation * self.overlap, 2).real[self.bins].clip(1e-7)  # as the taper smears it
 
         def evaluate(values: np.ndarray) -> _Solution:
@@ -124,9 +132,8 @@ class Spectrum:
             slopes = np.vstack([self.basis[_SCENE] * best.share, self.basis[_NOISE] * (1 - best.share)])
             weighted = slopes * self.weights
             downhill = weighted @ best.residual - _STIFFNESS * (best.values - _USUAL)
-            trial = evaluate(
-                best.values + np.linalg.solve(weighted @ slopes.T + np.diag(_STIFFNESS + damping), downhill)
-            )
+            step = np.linalg.solve(weighted @ slopes.T + np.diag(_STIFFNESS + damping), downhill)
+            trial = evaluate(best.values + step)
             gain = best.misfit - trial.misfit
             best, damping = (trial, damping / 3) if gain > 0 else (best, damping * 30)
             if abs(gain) < 1e-3 * best.misfit:

@@ -1,15 +1,23 @@
 """The PSF of a frame from its own stars."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from ..camera.holes import filled
-from ..psf import points, stamps
-from ..psf.field import Kernel, joined, middle
-from ..psf.geometry import fwhm, rim, trim
+from ...camera.holes import filled
+from ...errors import DeblurError
+from ...psf import Field, Loaded, points, stamps
+from ...psf.field import Kernel, joined, middle
+from ...psf.geometry import fwhm, rim, trim
+from ..candidate import Candidate
+from ..grey import levels
+from ..search import Search
 
+STARS = "stars"
+_PATCH, _PATCHES = 512, 4  # A large frame's stars are sought in this many squares each way.
+_FEWEST = 5  # stars, unless the user says where to look
 _BLOCK = 32  # pixels over which the sky counts as level
 _WIDTHS = 3.5  # from a star's centre to the edge of its stamp
 _MOST = 300
@@ -20,15 +28,42 @@ _NODES = 5
 _FIELD, _SHARE, _ALIKE = 8, 0.5, 0.2
 
 
-@dataclass(frozen=True)
-class Stars:
+class Stars(NamedTuple):
     psf: Kernel | None
-    count: int  # that the PSF rests on
+    used: int  # that the PSF rests on
     is_field: bool = False  # whether the frame shows little else that is sharp
 
     @property
     def fwhm(self) -> float:
         return 0.0 if self.psf is None else fwhm(middle(self.psf))
+
+
+def propose(search: Search) -> Iterator[Candidate]:
+    """A PSF for each channel, if this is a star field. Of several frames, the middle one stands for all."""
+    scene, settings, axes, psfs, alike = search.observation, search.settings, search.observation.axes, [], True
+    if search.candidates or len(axes.size) != 2 or (scene.kind == "microscope" and not search.model):
+        return
+    asked = bool(search.model) or (scene.kind == "sky" and axes.frames * axes.channels > 1)
+    fewest = 1 if asked and settings.region is not None else _FEWEST
+    rows, columns = spans = [_spans(span) for span in search.box]
+    lines = [np.r_[*each] / max(1, n - 1) for each, n in zip(spans, axes.size, strict=True)]
+    for channel in range(axes.channels):
+        planes = np.block([[scene.read(axes.region(channel, axes.frames // 2, (y, x))) for x in columns] for y in rows])
+        peak, white = levels(planes, scene, settings)
+        grey = np.mean((search.tones[0](planes) if search.tones[0] else planes) / peak, 0).astype("f4")
+        found = measure(
+            grey, np.max(planes >= white, 0), lines if settings.may_vary else None, asked or scene.kind == "sky"
+        )
+        if asked and found.used < fewest:
+            cause = f"too few stars are whole, alone and not saturated: {found.used}, where a PSF takes {fewest}"
+            raise DeblurError(f"{cause}: give --psf moffat:FWHM, or --region X,Y,W,H around one good star")
+        if found.psf is None or not (asked or (found.is_field and found.used >= fewest)):
+            return
+        label = f"from {found.used} star{'s' * (found.used > 1)} (FWHM {found.fwhm:.2f} pixels)"
+        psfs.append(Loaded(found.psf, (), None, label + ", across the frame" * isinstance(found.psf, Field)))
+        alike &= found.is_field
+    reason = f"The PSF was measured {' and '.join(each.label for each in psfs)}."
+    yield Candidate.of_instrument(tuple(psfs), reason, 1.0 if alike else 0.6)
 
 
 def measure(image: np.ndarray, clipped: np.ndarray, lines: list[np.ndarray] | None, expected: bool) -> Stars:
@@ -42,7 +77,7 @@ def measure(image: np.ndarray, clipped: np.ndarray, lines: list[np.ndarray] | No
     image = filled(image, missing)
     top = image == image.max()  # A float file does not say where it is full, but its stars have flat tops.
     clipped = clipped | (top & (top.sum() > 3))
-    light = image - sky(image)
+    light = image - _sky(image)
     found = points.find(light, clipped | missing)
     peaks, is_field = found.usable[:_MOST], expected or (len(found.usable) >= _FIELD and found.share > _SHARE)
     if not peaks or not is_field:
@@ -69,13 +104,19 @@ def measure(image: np.ndarray, clipped: np.ndarray, lines: list[np.ndarray] | No
     return Stars(joined(psfs, (_NODES, _NODES)), int(best.kept.sum()), is_field)
 
 
-def sky(image: np.ndarray) -> np.ndarray:
+def _sky(image: np.ndarray) -> np.ndarray:
     """The medians of blocks, with the odd one left out, and interpolated."""
     counts = [max(1, n // _BLOCK) for n in image.shape]
     (rows, height), (columns, width) = ((count, n // count) for count, n in zip(counts, image.shape, strict=True))
     blocks = image[: rows * height, : columns * width].reshape(rows, height, columns, width)[:, ::2, :, ::2]
     medians = ndimage.median_filter(np.median(blocks, (1, 3)), 3, mode="nearest")
     return ndimage.zoom(medians, np.divide(image.shape, counts), order=1, mode="nearest", grid_mode=True)
+
+
+def _spans(span: slice) -> list[slice]:
+    if span.stop - span.start <= _PATCH * _PATCHES:
+        return [span]
+    return [slice(at, at + _PATCH) for at in np.linspace(span.start, span.stop - _PATCH, _PATCHES).astype(int)]
 
 
 def _levelled(stamp: np.ndarray) -> np.ndarray:
@@ -91,8 +132,8 @@ def _with_smooth_wings(stamp: np.ndarray) -> np.ndarray:
     profile[profile.argmax() :] = np.minimum.accumulate(profile[profile.argmax() :])
     stamp, wings = stamp - profile[-1], np.interp(radius, rings, profile - profile[-1])
     smooth = ndimage.gaussian_filter(stamp, 1.0).clip(0)
-    clutter = np.sqrt(np.mean(ndimage.gaussian_filter(stamp - wings, 1.0)[radius > 0.7 * reach] ** 2))
-    share = smooth**4 / (smooth**4 + (5 * clutter) ** 4 + 1e-40) * (radius < reach)
+    scatter = np.sqrt(np.mean(ndimage.gaussian_filter(stamp - wings, 1.0)[radius > 0.7 * reach] ** 2))
+    share = smooth**4 / (smooth**4 + (5 * scatter) ** 4 + 1e-40) * (radius < reach)
     kernel = (share * stamp + (1 - share) * wings).clip(0)
     return trim(kernel / kernel.sum())
 

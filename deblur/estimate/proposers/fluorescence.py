@@ -5,29 +5,69 @@ frequencies about the axis, and any other as a Gaussian fall.
 """
 
 import functools
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from itertools import product
 
 import numpy as np
 from scipy import fft, ndimage
 
-from .. import psf
-from ..psf.microscope import useful_extent
+from ... import psf
+from ...camera.holes import filled
+from ...errors import DeblurError
+from ...psf.microscope import useful_extent
+from ..candidate import Candidate
+from ..search import Search
 
 _LENS, _PIXEL, _STEP = (1.3, 520, 1.515), 0.08, 0.1  # Other lenses give much the same shape at another scale.
-_RINGS = 40
+_RINGS, _BLOCK = 40, (48, 256, 256)  # the most of a stack that a model is fitted to
+_LEAST_SIDE, _LEAST_DEPTH = 32, 5
+_LEAD = 0.4  # the least by which a model must explain the spectrum better than no blur does
 _OWN = 0.88  # The specimen's own thickness counts as blur in a spectrum, and too narrow a PSF does no harm.
 
 Passed = Callable[[np.ndarray, np.ndarray, float, float], np.ndarray]
 
 
-class Fitted(NamedTuple):
-    spec: str
-    lead: float  # the logarithm of the misfit with no blur over that with this one
+def propose(search: Search) -> Iterator[Candidate]:
+    """A model for each channel of a microscope's picture or of any stack, unless its PSF is known already."""
+    axes, sides = search.observation.axes, [span.stop - span.start for span in search.box]
+    is_measured = len(sides) > 2 or axes.frames * axes.channels > 1 or search.observation.kind == "microscope"
+    if search.candidates or not is_measured or axes.colours > 1 or search.tones != [None]:
+        return
+    if min(sides[-2:]) < _LEAST_SIDE or sides[0] < _LEAST_DEPTH:
+        raise DeblurError(
+            f"cannot estimate the blur from {' × '.join(map(str, sides))} pixels (it takes {_LEAST_SIDE} each way, and "
+            f"{_LEAST_DEPTH} planes): give a PSF, such as widefield:NA,WAVELENGTH,INDEX,PIXEL,STEP or a file"
+        )
+    fits = [_fit(_busiest(search, channel)) for channel in range(axes.channels)]
+    if max(fits)[0] < _LEAD:
+        point = psf.Loaded(np.ones((1,) * len(sides)), (), None, "estimated")
+        yield Candidate.of_instrument((point,), "No model of a microscope fits.", 0.0)
+        return
+    # A channel that is too dim to tell has much the same blur as the clearest.
+    specs = [spec if lead >= _LEAD else max(fits)[1] for lead, spec in fits]
+    psfs = tuple(psf.Loaded(psf.load(spec).kernel, (), None, spec, spec) for spec in specs)
+    reason = f"The blur was fitted as {' and '.join(specs)}. The true optics, or a bead, would be surer."
+    yield Candidate.of_instrument(psfs, reason, 1.0)
 
 
-def fit(block: np.ndarray) -> Fitted:
-    """For a plane or a stack with no missing values."""
+def _busiest(search: Search, channel: int) -> np.ndarray:
+    """Of a few blocks of the first frame, the one whose values vary most, without holes and hot pixels."""
+    scene, spans = search.observation, []
+    for span, most in zip(search.box, _BLOCK[-len(search.box) :], strict=True):
+        side = min(length := span.stop - span.start, most)
+        starts = np.linspace(span.start, span.stop - side, min(3, -(-length // side))).astype(int).tolist()
+        spans.append([slice(at, at + side) for at in starts])
+    blocks = (scene.read(scene.axes.region(channel, 0, box))[0].astype(float) for box in product(*spans))
+    block = max(blocks, key=lambda block: np.ma.masked_invalid(block[..., ::3, ::3]).var() or 0)
+    block = filled(block, ~np.isfinite(block))
+    usual = ndimage.median_filter(block, 3, axes=(-2, -1))
+    return np.where(block - usual > 5 * np.percentile(abs(block - usual), 99.9), usual, block)
+
+
+def _fit(block: np.ndarray) -> tuple[float, str]:
+    """The logarithm of the misfit with no blur over that with the best model, and that model's spec."""
+    if not np.ptp(block):
+        return 0.0, ""
     spectrum = _Spectrum(block if block.ndim == 3 else block[None])
     unblurred, *_ = spectrum.fit(lambda *_: np.ones((len(spectrum.lags), 1)) * (spectrum.lags[:, None] == 0))
     misfit, across, along = spectrum.fit(_gaussian)
@@ -39,7 +79,7 @@ def fit(block: np.ndarray) -> Fitted:
         extent = ",".join(f"{name}={size}" for name, size in useful_extent(*_LENS).items())
         radius = 0.61 * _LENS[1] / 1e3 / _LENS[0] / pixel
         spec = f"widefield:{optics},{extent}" if block.ndim == 3 else f"airy:{radius:.2f}"
-    return Fitted(spec, float(np.log(unblurred / misfit)))
+    return float(np.log(unblurred / misfit)), spec
 
 
 class _Spectrum:

@@ -1,24 +1,26 @@
-"""A first sketch of the kernel, from coarse to fine, by making the strongest edges into steps.
+"""Shake, or any other free form: sketches of the kernel, from coarse to fine, by making the strongest edges into steps.
 
 It alternates between a cartoon of the image, with few non-zero gradients (Xu, Zheng and Jia 2013), and the
 kernel that best turns the cartoon's gradients into the data's.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from ..backend.fourier import power
-from ..operators.differences import gradient, gradient_adjoint
-from ..psf import gaussian
-from .canvas import Canvas
-from .kernel import descend, extent, reframe, unit
-from .views import MIN_SIDE, View, Views
+from ...backend import threads
+from ...backend.fourier import power
+from ...operators.differences import gradient, gradient_adjoint
+from ...psf import gaussian
+from ..candidate import Candidate
+from ..canvas import Canvas
+from ..kernel import WIDEST, ZOOM, descend, extent, reframe, unit
+from ..search import Search
+from ..views import MIN_SIDE, View, Views
 
-ZOOM = math.sqrt(2)
-WIDEST = 56  # a kernel that would grow past this is estimated on a reduced image
 _SIDE = 320
 _ROUNDS = 9
 _MARGIN = 8
@@ -27,21 +29,36 @@ _MARGIN = 8
 class Style(NamedTuple):
     cost: float  # of a non-zero gradient in the cartoon
     whitening: float  # how much fine detail outweighs coarse in the kernel's fit
-    haze: float  # the cost of the kernel's faint parts
+    penalty: float  # the ℓ₁ cost of the kernel's faint parts
     thinning: float = 1.0  # how fast that cost grows as the kernel gets fatter than a line
     reach: float = 0.085  # the kernel's largest radius, as a share of the frame. Given room, it takes up the scene.
     start: float = 0.5  # the width of the first kernel
     coarsest: int = 8  # levels above the image's own
-    ground: float = 0.0  # how strongly the cartoon's faint parts are pulled to a plain ground
+    ground: float = 0.0  # how strongly the cartoon's faint parts are drawn to a plain ground
 
 
-FINE = Style(0.002, 0.6, 0.012, thinning=0, reach=1 / 6)
-OTHERS = (
+_FINE = Style(0.002, 0.6, 0.012, thinning=0, reach=1 / 6)
+_OTHERS = (
     Style(0.004, 0.4, 0.03),
     Style(0.007, 0.25, 0.045, reach=0.14),
     Style(0.004, 0.4, 0.045, start=2, coarsest=5),  # for scenes that have no edges left when they are much reduced
     Style(0.004, 0.4, 0.06, ground=0.5),  # for print and lights
 )
+
+
+def propose(search: Search) -> list[Candidate]:
+    return sketched(search, _OTHERS)
+
+
+def sketched(search: Search, others: Sequence[Style]) -> list[Candidate]:
+    """Every style is tried on the coarse levels, which are cheap. The fine one and the best two others go on."""
+    views = search.views()
+    fine, *rest = threads.stream(lambda style: Sketch.first(views, style).down(views, 2), [_FINE, *others])
+    halfway = {sketch.candidate(): sketch for sketch in rest}
+    chosen = search.ranked(halfway)[:2]
+    fine, *late = threads.stream(lambda sketch: sketch.down(views, 0), [fine, *(halfway[each] for each in chosen)])
+    pairs = zip(chosen, late, strict=True)
+    return [fine.candidate(), *(a if b is halfway[a] else search.best([a, b.candidate()]) for a, b in pairs)]
 
 
 class Sketch(NamedTuple):
@@ -66,6 +83,9 @@ class Sketch(NamedTuple):
             return finer  # the last level is the dearest, and refinement does it better
         return finer._fitted(views).down(views, finest)
 
+    def candidate(self) -> Candidate:
+        return Candidate(reframe(self.kernel, 1), ZOOM**self.level)
+
     def _reach(self, views: Views) -> int:
         side = min(views.shape) / ZOOM**self.level
         return int(min(side * self.style.reach + 1.5, side / 6, _SIDE / 6))
@@ -84,8 +104,8 @@ class Sketch(NamedTuple):
             ridge = 0.04 * energy.mean()
             slope, curvature = (edges.conj() * error).sum(0) * weight + ridge * transfer, energy * weight + ridge
             fatness = 1 / (2 * extent(kernel) * (kernel**2).sum())
-            haze = style.haze * (curvature * power(transfer)).mean() * fatness**style.thinning
-            kernel = descend(kernel, canvas, slope, curvature, haze, 12)
+            penalty = style.penalty * (curvature * power(transfer)).mean() * fatness**style.thinning
+            kernel = descend(kernel, canvas, slope, curvature, penalty, 12)
             kernel = reframe(kernel * (kernel > 0.01 * kernel.max()), _MARGIN, self._reach(views))
         return self._replace(kernel=kernel)
 
@@ -104,7 +124,7 @@ class _Ground:
 
 def _cartoon(canvas: Canvas, transfer: np.ndarray, cost: float, plain: _Ground | None) -> np.ndarray:
     """The gradients of the x that minimises ‖k * x - b‖² + cost ‖∇x‖₀, by half-quadratic splitting."""
-    pull, gain = transfer.conj() * canvas.spectrum, power(transfer)
+    data, gain = transfer.conj() * canvas.spectrum, power(transfer)
     x, stiffness = canvas.data, 2 * cost
     while stiffness < 20:
         edges = gradient(x)
@@ -113,7 +133,7 @@ def _cartoon(canvas: Canvas, transfer: np.ndarray, cost: float, plain: _Ground |
         if plain:
             target += plain.weight * plain.nearest(x, 2 * (cost / stiffness) ** 0.5)
             curvature = curvature + plain.weight
-        spectrum = (pull + stiffness * canvas.forward(target)) * (1 / (gain + stiffness * curvature))
+        spectrum = (data + stiffness * canvas.forward(target)) * (1 / (gain + stiffness * curvature))
         x, stiffness = canvas.inverse(spectrum), 3 * stiffness
     canvas.follow(transfer * spectrum)
     return edges

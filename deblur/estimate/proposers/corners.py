@@ -1,0 +1,39 @@
+"""A lens that is softer towards the corners: a Gaussian whose width grows with the square of the distance."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ... import psf
+from ...backend import threads
+from ...psf.field import joined
+from ..candidate import Candidate
+from ..search import Search
+from ..spectrum import Spectrum
+from ..trajectory import nodes, offset
+from . import models
+
+_NODES, _CELL = 9, 160
+_OWN = 0.85  # the share of a fitted width that is the lens's, and not the scene's own
+_LENS = 0.0055  # of the frame's shorter side: corners that are softer than this are out of focus, which may be meant
+
+
+def propose(search: Search) -> Iterator[Candidate]:
+    """A robust line through the widths of the frame's cells, if it surely rises."""
+    from scipy import stats
+
+    tone = search.leader.tone
+    views = search.views(tone)
+    zoom = max(1.0, float(views.shape.min()) / 2000)
+    cells = [views.view(zoom, _CELL, cell) for cell in views.cells(5, 1.1)]
+    if len(cells) < 10:
+        return
+    widths = zoom * np.array(list(threads.stream(lambda cell: models.gaussian(Spectrum(cell))[0], cells)))
+    distances = np.sum(offset(views, np.array([cell.middle for cell in cells])) ** 2, 1)
+    growth, least, surely, _ = stats.theilslopes(widths, distances, 0.95, "joint")
+    if surely > 0.35 and (search.model or least + growth < _LENS * views.shape.min()):
+        sigmas = _OWN * (max(least, 0.3) + growth * np.sum(nodes(views, _NODES) ** 2, 1))
+        reason = (
+            f"The softness grows from gaussian:{min(sigmas):.2g} in the middle to {max(sigmas):.2g} in the corners."
+        )
+        yield Candidate(joined(list(map(psf.gaussian, sigmas)), (_NODES, _NODES)), zoom, reason=reason, tone=tone)
