@@ -1,0 +1,82 @@
+"""Sharp scenes, as linear light of (3, rows, columns). The sensor clips at 1, and highlights lie past that."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from . import graphics
+from .filters import gaussian
+from .photographs import Photographs
+from .sampling import Shape, log_uniform, smooth_field
+
+#: Each kind of scene, and how often it is drawn.
+SCENES = {"photograph": 0.7, "print": 0.08, "drawing": 0.05, "pattern": 0.02, "wall": 0.04, "night": 0.11}
+
+
+@dataclass(frozen=True)
+class Scenes:
+    """Draws scenes of one kind. `decode` takes a picture's values to light."""
+
+    kind: str
+    photographs: Photographs
+    decode: Callable[[Tensor], Tensor]
+    rng: Generator
+    device: torch.device
+
+    def __call__(self, shape: Shape) -> Tensor:
+        match self.kind:
+            case "photograph":
+                return self._photograph(shape)
+            case "night":
+                return self._night(shape)
+            case "wall":
+                return self._wall(shape)
+        draw = {"print": graphics.page, "drawing": graphics.drawing, "pattern": graphics.pattern}[self.kind]
+        light = self._light(draw(self.rng, shape))
+        return light * self._shading(shape) if self.rng.random() < 0.5 else light
+
+    def _light(self, pixels: np.ndarray) -> Tensor:
+        levels = self.decode(torch.linspace(0, 1, 256, device=self.device))
+        return levels.take(torch.asarray(pixels, device=self.device).permute(2, 0, 1).long().contiguous())
+
+    def _shading(self, shape: Shape) -> Tensor:
+        return (self.rng.uniform(0.02, 0.25) * smooth_field(self.rng, shape, 250, self.device)).exp()
+
+    def _photograph(self, shape: Shape) -> Tensor:
+        """At another exposure and white balance. What the photograph clipped may have been far brighter."""
+        rng = self.rng
+        light = self._light(self.photographs.crop(rng, shape))
+        if rng.random() < 0.35:
+            light = light + log_uniform(rng, 3, 60) * (light - 0.85).relu()
+        exposure = log_uniform(rng, 0.25, 1.8) if rng.random() < 0.4 else 1
+        return light * light.new_tensor(exposure * rng.lognormal(0, 0.06, (3, 1, 1)))
+
+    def _wall(self, shape: Shape) -> Tensor:
+        """A dim photograph, most of which a flat dark surface hides."""
+        rng, light = self.rng, self._photograph(shape)
+        wall = self.decode(light.new_tensor(rng.uniform(0.04, 0.35) * rng.uniform(0.8, 1.2, (3, 1, 1))))
+        wall = wall * self._shading(shape) * (1 + rng.uniform(0, 0.03) * smooth_field(rng, shape, 3, self.device))
+        top, left = (int(n * rng.uniform(0, 0.6)) for n in shape)
+        window = np.s_[:, top : top + int(shape[0] * rng.uniform(0.2, 0.6)), left : left + shape[1] // 2]
+        wall[window] = light[window] * log_uniform(rng, 0.1, 0.8)
+        return wall
+
+    def _night(self, shape: Shape) -> Tensor:
+        """A dark photograph with lit windows, and lamps of up to 300 times white that glow."""
+        rng, area = self.rng, shape[0] * shape[1] / 256**2
+        light = self._photograph(shape) ** rng.uniform(1, 1.5) * log_uniform(rng, 0.03, 0.4)
+        lamps = np.zeros((3, *shape), "f4")
+        for density, sides, levels in (
+            (log_uniform(rng, 2, 25), (1, 5), (2, 300)),
+            (rng.random() * 4, (4, 20), (0.2, 5)),
+        ):
+            for top, left in rng.integers(shape, size=(1 + rng.poisson(density * area), 2)):
+                rows, columns = rng.integers(*sides, 2)
+                colour = np.sort(rng.uniform(0.3, 1, 3))[::-1] if rng.random() < 0.7 else rng.uniform(0.05, 1, 3)
+                lamps[:, top : top + rows, left : left + columns] = log_uniform(rng, *levels) * colour[:, None, None]
+        cores = gaussian(torch.asarray(lamps, device=self.device), rng.uniform(0.4, 0.8))
+        return light + cores + rng.uniform(0, 0.03) * gaussian(cores, rng.uniform(2, 4))
