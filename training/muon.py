@@ -7,10 +7,10 @@ from torch import Tensor
 
 
 class Muon(torch.optim.Optimizer):
-    """Nesterov's momentum, with each matrix's step made nearly orthogonal."""
+    """Nesterov's momentum, with each matrix's step made nearly orthogonal. Each filter of a convolution is a row."""
 
-    def __init__(self, matrices: Iterable[Tensor], weight_decay: float) -> None:
-        super().__init__(matrices, {"lr": 0.0, "momentum": 0.95, "weight_decay": weight_decay})
+    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+        super().__init__(matrices, {"lr": lr, "momentum": 0.95, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self) -> None:
@@ -18,9 +18,10 @@ class Muon(torch.optim.Optimizer):
         for matrix in group["params"]:
             mean = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
             mean.lerp_(matrix.grad, 1 - group["momentum"])
-            direction = _orthogonal(matrix.grad.lerp(mean, group["momentum"]))
+            direction = _orthogonal(matrix.grad.lerp(mean, group["momentum"]).flatten(1))
             matrix.mul_(1 - group["lr"] * group["weight_decay"])
-            matrix.sub_(direction, alpha=group["lr"] * max(1, matrix.shape[0] / matrix.shape[1]) ** 0.5)
+            rows, columns = direction.shape
+            matrix.sub_(direction.reshape(matrix.shape), alpha=group["lr"] * max(1, rows / columns) ** 0.5)
 
 
 def _orthogonal(x: Tensor) -> Tensor:
