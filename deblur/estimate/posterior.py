@@ -43,19 +43,19 @@ def refine(view: View, kernel: np.ndarray, sigma: float, penalty: float = 1) -> 
     return latest
 
 
-def restored(view: View, kernel: np.ndarray, sigma: float) -> np.ndarray:
-    """The posterior mean of the view's sharp pixels."""
-    canvas, noise = Canvas(view, kernel.shape), _variance(sigma, 0.008)
-    transfer = canvas.transfer(kernel)
-    return canvas.inverse(_Belief(canvas, transfer, noise).posterior(transfer, noise)[0])[canvas.frame]
-
-
 def density(view: View, kernels: list[np.ndarray], sigma: float) -> float:
     """The ℓ½ norm of the gradients over their ℓ₂ norm, once restored with one kernel, or with one for each quarter.
 
     The right kernel gathers them into edges, which takes this towards 0. A wrong one scatters them into ripples.
     """
-    lengths = np.array([np.hypot(*gradient(restored(view, kernel, sigma)))[:-1, :-1] for kernel in kernels]) + 1e-9
+
+    def steepness(kernel: np.ndarray) -> np.ndarray:
+        canvas, noise = Canvas(view, kernel.shape), _variance(sigma, 0.008)
+        transfer = canvas.transfer(kernel)
+        image, _ = _Belief(canvas, transfer, noise).posterior(transfer, noise)
+        return np.hypot(*gradient(canvas.inverse(image)[canvas.frame]))[:-1, :-1] + 1e-9
+
+    lengths = np.array(list(map(steepness, kernels)))
     down, right = 2 * np.indices(lengths.shape[1:]) // np.reshape(lengths.shape[1:], (2, 1, 1))
     lengths = np.choose(2 * down + right, lengths, mode="clip")
     return float(np.sqrt(lengths).mean() ** 2 / np.sqrt((lengths**2).mean()))
