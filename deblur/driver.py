@@ -10,9 +10,9 @@ from .backend import threads
 from .backend.arrays import Array, like, to_host
 from .errors import DeblurError
 from .likelihoods import Likelihood
-from .noise import Noise, Seed, as_noise, estimate_planes
+from .noise import Noise, Seed, as_noise, estimate_planes, typical_sigma
 from .path import Choice, History, Method, Path
-from .problem import Point, Problem, Traits
+from .problem import Point, Problem, Statistics
 from .rules import whiteness
 
 
@@ -119,9 +119,9 @@ def pose(
     if not (isinstance(likelihood, type) and issubclass(likelihood, Likelihood)):
         raise DeblurError(f"the likelihood is {likelihood!r}: give a subclass of deblur.Likelihood")
     operator, data = as_system(A, to_host(b), shape)
-    traits = Traits.of(data, estimate_planes(data) if noise is None else as_noise(noise))
+    noise = estimate_planes(data) if noise is None else as_noise(noise)
     truth = None if truth is None else like(b, as_plane(to_host(truth), operator.shape, "the truth"))
-    return Problem(operator, likelihood(like(b, data), traits.noise, traits.sigma), traits, truth)
+    return Problem(operator, likelihood(like(b, data), noise, typical_sigma(noise, data)), Statistics.of(data), truth)
 
 
 def solve(

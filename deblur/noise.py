@@ -48,6 +48,11 @@ def as_noise(noise: Noise | float) -> Noise:
     return noise if isinstance(noise, Noise) else Noise(noise)
 
 
+def typical_sigma(noise: Noise, values: np.ndarray) -> float:
+    """The root of the noise's mean variance at these finite values, which is a likelihood's `sigma`."""
+    return float(noise.variance(values).mean(dtype=float)) ** 0.5
+
+
 def gaussian(image: ArrayLike, sigma: float | None = None, *, level: float | None = None, rng: Seed = 0) -> np.ndarray:
     """A copy of `image` with white noise of deviation `sigma`, or of norm exactly `level` times the image's."""
     if (sigma is None) == (level is None):
@@ -142,12 +147,12 @@ def _photon_fit(detail: np.ndarray, signal: np.ndarray) -> Noise | None:
     if np.ptp(level) <= 1e-5 * abs(level).max():
         return None
     # Neighbouring differences overlap, so a bin has about a tenth as many independent values; 8% allows for edges.
-    doubt, fitted = np.sqrt(20 / count + 0.08**2), variance
+    error, fitted = np.sqrt(20 / count + 0.08**2), variance
     for _ in range(3):
-        gain, base = np.polyfit(level - level[0], variance, 1, w=1 / (doubt * fitted))
+        gain, base = np.polyfit(level - level[0], variance, 1, w=1 / (error * fitted))
         fitted = np.maximum(base + gain * (level - level[0]), variance.min() / 2)
-    flat = np.exp(np.average(np.log(variance), weights=doubt**-2))
-    rising, constant = (np.sum((np.log(variance / model) / doubt) ** 2) for model in (fitted, flat))
+    flat = np.exp(np.average(np.log(variance), weights=error**-2))
+    rising, constant = (np.sum((np.log(variance / model) / error) ** 2) for model in (fitted, flat))
     if fitted[-1] < 1.6 * fitted[0] or rising > constant / 3 or constant - rising < 20:
         return None
     at_zero = fitted[0] - gain * level[0]

@@ -30,11 +30,9 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Traits:
-    """What holds for a whole image, so that all its crops and tiles are treated alike."""
+class Statistics:
+    """What is measured on a whole image, so that all its crops and tiles are treated alike."""
 
-    noise: Noise
-    sigma: float  # the noise at a typical pixel
     scale: float  # the contrast: four standard deviations of the data
     floor: float = 0.0  # the lowest value
     colours: int = 1  # this many consecutive planes are the colours of one picture
@@ -43,11 +41,11 @@ class Traits:
     colour_noise: float = 1.0  # the finest noise in hue over that in brightness: near 0 after JPEG or demosaicing
 
     @classmethod
-    def of(cls, values: np.ndarray, noise: Noise) -> "Traits":
-        """The traits of data with these finite values."""
+    def of(cls, values: np.ndarray) -> "Statistics":
+        """The statistics of data with these finite values."""
         peak = float(abs(values).max()) or 1.0
         scale = max(4 * float(values.std(dtype=float)), 1e-4 * peak)
-        return cls(noise, float(noise.variance(values).mean(dtype=float)) ** 0.5, scale, float(values.min()))
+        return cls(scale, float(values.min()))
 
     def mixed(self, planes: Array, matrix: np.ndarray | None = None) -> Array:
         """`matrix` times the colours of every pixel. By default that takes them along the palette."""
@@ -72,7 +70,7 @@ class Problem:
 
     operator: Operator
     likelihood: Likelihood
-    traits: Traits
+    statistics: Statistics
     truth: Array | None = None  # shaped like x, or like `shown(x)`
     from_zero: bool = True
     exact: bool = True  # inner solvers run until they converge, and not only until the picture stops changing
@@ -118,14 +116,14 @@ class Problem:
 
     def in_grey(self) -> "Problem":
         """The problem of the colours' sum, scaled so that noise which is independent in each keeps its size."""
-        if (colours := self.traits.colours) == 1:
+        if (colours := self.statistics.colours) == 1:
             return self
-        xp, root, old, traits = namespace(self.observed), colours**0.5, self.likelihood, self.traits
+        xp, root, old, statistics = namespace(self.observed), colours**0.5, self.likelihood, self.statistics
 
         def joined(planes: Array, join: Callable[..., Array]) -> Array:
             return None if planes is None else join(xp.reshape(planes, (-1, colours, *planes.shape[1:])), axis=1)
 
-        noise = Noise(traits.noise.sigma, traits.noise.gain / root, traits.noise.offset * root)
+        noise = Noise(old.noise.sigma, old.noise.gain / root, old.noise.offset * root)
         likelihood = replace(
             old,
             observed=joined(old.observed, xp.sum) / root,
@@ -133,8 +131,8 @@ class Problem:
             missing=joined(old.missing, xp.any),
             saturated=joined(old.saturated, xp.any),
         )
-        traits = Traits(noise, traits.sigma, traits.scale * root, traits.floor * root)
-        return replace(self, likelihood=likelihood, traits=traits, truth=None)
+        statistics = Statistics(statistics.scale * root, statistics.floor * root)
+        return replace(self, likelihood=likelihood, statistics=statistics, truth=None)
 
     def start(self) -> Array:
         """A new first estimate: zero, or the data extended past the frame and blurred once more.
@@ -169,7 +167,7 @@ class Problem:
     @cached_property
     def runaway(self) -> float:
         """A norm that no prediction reaches unless its method has diverged."""
-        size = norm(self.observed) + self.traits.scale * self.count**0.5
+        size = norm(self.observed) + self.statistics.scale * self.count**0.5
         return (4 if self.likelihood.saturated is None else 1e4) * size
 
     @property

@@ -56,7 +56,7 @@ class Likelihood:
         return max(1, int(np.count_nonzero(to_host(self.known))))
 
     @cached_property
-    def spread(self) -> Array | None:
+    def relative_noise(self) -> Array | None:
         """Each pixel's noise as a multiple of the typical one; None if it is the same everywhere."""
         if not self.noise.gain or not self.sigma:
             return None
@@ -76,11 +76,11 @@ class Likelihood:
         """The `trust` in what a prediction leaves of the data."""
         if not self.robust:
             return None
-        deviation = (self.sigma or 1.0) * (1.0 if self.spread is None else self.spread)
+        deviation = (self.sigma or 1.0) * (1.0 if self.relative_noise is None else self.relative_noise)
         return self.trust((self.observed - predicted) / deviation)
 
-    def pull(self, predicted: Array) -> Array:
-        """The weighted residual, which is the way downhill."""
+    def weighted_residual(self, predicted: Array) -> Array:
+        """Minus the gradient of the loss with respect to the prediction."""
         residual, weights = self.observed - predicted, self.weights(predicted)
         return residual if weights is None else weights * residual
 
@@ -89,13 +89,13 @@ class Likelihood:
 
     def whiten(self, predicted: Array) -> Array:
         """What a prediction leaves of the known data, scaled so that the noise in it is `sigma` everywhere."""
-        residual = self.masked(self.pull(predicted) if self.robust else self.observed - predicted)
-        return residual if self.spread is None else residual / self.spread
+        residual = self.masked(self.weighted_residual(predicted) if self.robust else self.observed - predicted)
+        return residual if self.relative_noise is None else residual / self.relative_noise
 
     def perturbed(self, change: Array) -> Self:
         """The same likelihood for slightly changed data. The noise is not measured again."""
         twin = copy.copy(self)
-        vars(twin).update(observed=self.observed + change, spread=self.spread)
+        vars(twin).update(observed=self.observed + change, relative_noise=self.relative_noise)
         return twin
 
     def _ones(self, where: Array) -> Array:

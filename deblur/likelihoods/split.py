@@ -16,9 +16,9 @@ class DataSplit:
 
     def __init__(self, likelihood: Likelihood, blurred: Array, place: Callable[[Array], Array], frame: tuple) -> None:
         self.likelihood, self.place, self.frame = likelihood, place, frame
-        xp, spread = namespace(blurred), likelihood.spread
+        xp, relative_noise = namespace(blurred), likelihood.relative_noise
         # Photon noise weighs by the inverse deviation. The inverse variance does worse, as contrast grows with light.
-        weights = xp.ones_like(likelihood.observed) if spread is None else 1 / spread
+        weights = xp.ones_like(likelihood.observed) if relative_noise is None else 1 / relative_noise
         if likelihood.saturated is not None:
             weights = xp.where(likelihood.saturated, -weights, weights)
         self.data = place(likelihood.observed)

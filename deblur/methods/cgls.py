@@ -8,7 +8,7 @@ from ..backend.arrays import Array, namespace
 from ..backend.vectors import dot, mix
 from ..likelihoods import Likelihood
 from ..operators import Convolution, Operator, Varying, patchwise
-from ..operators.grid import Grid
+from ..operators.grid import PeriodicGrid
 from ..problem import Point, Problem
 
 Map = Callable[[Array], Array]
@@ -32,11 +32,11 @@ def descend(
     likelihood: Likelihood,
     x: Array,
     penalty: Map | None = None,
-    pull: Array | float = 0.0,
+    rhs: Array | float = 0.0,
     precondition: Map | None = None,
     predicted: Array | None = None,
 ) -> Iterator[Step]:
-    """Move x, in place, to the minimum of Σ w (b - Ax)² + x·penalty(x) - 2 x·pull. The first step is no move.
+    """Move x, in place, to the minimum of Σ w (b - Ax)² + x·penalty(x) - 2 x·rhs. The first step is no move.
 
     Weights that follow the prediction are renewed at each step, and directions are then Polak and Ribière's.
     Once the gradient is down to round-off, x stays. `predicted` is Ax, if that is known, and moves with x.
@@ -45,7 +45,7 @@ def descend(
     predicted = operator.forward(x) if predicted is None else predicted
     residual, image = data - predicted, xp.empty_like(predicted)
     gradient, direction, last = xp.empty_like(x), xp.zeros_like(x), xp.zeros_like(x) if likelihood.varies else None
-    rest = pull - penalty(x) if penalty else None
+    rest = rhs - penalty(x) if penalty else None
     negligible = (float(xp.finfo(x.dtype).eps) * operator.norm) ** 2 * dot(data, data)
     previous = float("inf")
     yield Step(predicted, previous, 0)
@@ -88,7 +88,7 @@ def preconditioner(problem: Problem, order: int) -> Callable[[float], Map]:
         inner = blur.bordered(blur.shape, "zero")
         return lambda weight: patchwise.penalised_inverse(inner, weight, order)
     shape = blur.shape if problem.wraps else fourier.fast_shape([*map(max, blur.shape, blur.data_shape)])
-    grid, xp = Grid(shape, [slice(0, n) for n in blur.shape], sample), namespace(sample)
+    grid, xp = PeriodicGrid(shape, [slice(0, n) for n in blur.shape], sample), namespace(sample)
     power = fourier.power(grid.transfer(blur.psf))
     power += float(xp.finfo(sample.dtype).eps) * blur.norm**2
 

@@ -16,5 +16,5 @@ def gradient_descent(problem: Problem, step: float | None = None) -> Iterator[Po
     for k in itertools.count():
         predicted = operator.forward(x, predicted)
         yield Point(k, x, predicted)
-        gradient = operator.adjoint(problem.likelihood.pull(predicted), gradient)
+        gradient = operator.adjoint(problem.likelihood.weighted_residual(predicted), gradient)
         mix(x, 1, gradient, step)

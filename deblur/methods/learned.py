@@ -14,7 +14,7 @@ from ..noise import WHITE, redness
 from ..operators import Convolution
 from ..path import Choice, Path
 from ..priors.network import network_for
-from ..priors.stages import COLOURS, Conditions, Fit, refine
+from ..priors.stages import COLOURS, Conditions, DataTerm, refine
 from ..priors.tv import EXPONENT, TotalVariation
 from ..problem import Point, Problem
 from .splitting import Splitting, usual_steps
@@ -47,32 +47,34 @@ def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
 
 def _refined(problem: Problem, system: Diagonal | Iterative, strength: float) -> Array:
     """The solver's estimate after the stages. They work in float32, on pictures whose colours lie along the palette."""
-    traits, likelihood, start = problem.traits, problem.likelihood, system.x
-    xp, spread = namespace(start), noise_map(problem, system)
-    back = None if traits.palette is None else traits.palette.T
+    statistics, likelihood, start = problem.statistics, problem.likelihood, system.x
+    xp, relative_noise = namespace(start), noise_map(problem, system)
+    back = None if statistics.palette is None else statistics.palette.T
 
     def pictures(planes: Array) -> Array:
-        return xp.astype(xp.reshape(planes, (spread.shape[0], -1, *start.shape[1:])), xp.float32, copy=False)
+        return xp.astype(xp.reshape(planes, (relative_noise.shape[0], -1, *start.shape[1:])), xp.float32, copy=False)
 
     def planes(pictures: Array) -> Array:
         return xp.astype(xp.reshape(pictures, start.shape), start.dtype, copy=False)
 
-    def fit(x: Array) -> Fit:
-        blurred = system.blurred if x is first else system.predict(traits.mixed(planes(x), back))
-        wiener = system.wiener(traits.mixed(likelihood.pull(blurred[system.frame])))
-        return Fit(lambda damping: pictures(wiener(damping[0, ...])), seen)
+    def fit(x: Array) -> DataTerm:
+        blurred = system.blurred if x is first else system.predict(statistics.mixed(planes(x), back))
+        wiener = system.wiener(statistics.mixed(likelihood.weighted_residual(blurred[system.frame])))
+        return DataTerm(lambda damping: pictures(wiener(damping[0, ...])), seen)
 
     present = xp.ones_like(problem.observed) if likelihood.present is None else likelihood.present
-    first, seen = pictures(traits.mixed(start)), xp.mean(pictures(system.covered(present)), axis=1, keepdims=True)
-    told = Conditions.of(strength, traits, to_host(system.power()), start.shape[1:])
-    told = Conditions(*(like(start, each) for each in told))
-    last = deque(refine(first, fit, told, xp.astype(spread, xp.float32), network_for(start)), maxlen=1).pop()
-    return traits.mixed(planes(last), back)
+    first, seen = pictures(statistics.mixed(start)), xp.mean(pictures(system.covered(present)), axis=1, keepdims=True)
+    conditions = Conditions.of(strength, problem, to_host(system.power()), start.shape[1:])
+    conditions = Conditions(*(like(start, each) for each in conditions))
+    last = deque(
+        refine(first, fit, conditions, xp.astype(relative_noise, xp.float32), network_for(start)), maxlen=1
+    ).pop()
+    return statistics.mixed(planes(last), back)
 
 
 def strengths(problem: Problem) -> np.ndarray:
-    scale = problem.traits.scale
-    top = max(0.04, 3 * problem.traits.sigma / scale)
+    scale = problem.statistics.scale
+    top = max(0.04, 3 * problem.likelihood.sigma / scale)
     return scale * top / 1.3 ** np.arange(np.log(top / 1e-4) // np.log(1.3))
 
 
@@ -82,18 +84,18 @@ def strength(tv: Path, choice: Choice) -> Choice:
     That residual, less what the fit absorbed, is the noise. Correlated noise does more harm than its size
     suggests, so it is scaled by a power of its redness.
     """
-    problem, traits = tv.problem, tv.problem.traits
+    problem, statistics = tv.problem, tv.problem.statistics
     freedom = tv.columns["freedom"][tv.columns["parameter"].index(choice.parameter)]
     residual = problem.residual(tv.method.reach(problem, choice.parameter).predicted)
     noise = norm(residual) / (problem.count * max(freedom, 0.1)) ** 0.5
     red = float(np.clip(redness(to_host(residual)), 1, 4))  # up to as much as JPEG and real lenses show
     reason = f"to match the {'correlated ' * (red > WHITE)}noise that the best fit of total variation leaves"
-    return Choice(max(float(noise * red**0.7), 1e-5 * traits.scale), reason, choice.at_edge)
+    return Choice(max(float(noise * red**0.7), 1e-5 * statistics.scale), reason, choice.at_edge)
 
 
 def first_estimate(problem: Problem, strength: float, effort: float = 1.0) -> Splitting:
     """The splitting solver with total variation, at the weight that suits this strength."""
-    solver, scale = Splitting(problem, TotalVariation), problem.traits.scale
+    solver, scale = Splitting(problem, TotalVariation), problem.statistics.scale
     solver.steps = round(max(effort * solver.steps, _LEAST_EFFORT * usual_steps(problem)))
     solver.run(0.9 * (strength / scale) ** EXPONENT * scale)
     return solver
@@ -101,10 +103,12 @@ def first_estimate(problem: Problem, strength: float, effort: float = 1.0) -> Sp
 
 def noise_map(problem: Problem, system: Diagonal | Iterative) -> Array:
     """How the noise in brightness varies over the estimate, as (pictures, 1, rows, columns)."""
-    traits, spread = problem.traits, problem.likelihood.spread
-    together = COLOURS if traits.colours == COLOURS else 1
+    statistics, relative_noise = problem.statistics, problem.likelihood.relative_noise
+    together = COLOURS if statistics.colours == COLOURS else 1
     xp, (planes, *shape) = namespace(system.x), system.x.shape
-    if spread is None:
+    if relative_noise is None:
         return xp.ones((planes // together, 1, *shape), dtype=system.x.dtype, device=system.x.device)
-    variance = spread**2 if traits.palette is None else traits.mixed(spread**2, traits.palette**2)
+    variance = (
+        relative_noise**2 if statistics.palette is None else statistics.mixed(relative_noise**2, statistics.palette**2)
+    )
     return xp.sqrt(system.gathered(variance[::together, ...]))[:, None, ...]

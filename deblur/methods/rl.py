@@ -31,47 +31,52 @@ def _iterate(problem: Problem, accelerated: bool) -> Iterator[Point]:
     """Both kinds of iteration.
 
     Negative data, as background subtraction leaves them, are taken as counts on a known pedestal, which is added
-    to both b and Ax (Snyder, Hammoud and White 1993). A datum pulls by its weight.
+    to both b and Ax (Snyder, Hammoud and White 1993). A datum counts by its weight.
     In a sparse image only the light above the sky is kept positive, which is what stops stars from ringing.
     """
-    operator, traits, likelihood, xp = problem.operator, problem.traits, problem.likelihood, namespace(problem.observed)
+    operator, statistics, likelihood, xp = (
+        problem.operator,
+        problem.statistics,
+        problem.likelihood,
+        namespace(problem.observed),
+    )
     present = xp.ones_like(problem.observed) if likelihood.present is None else likelihood.present
     seen = operator.adjoint(present)
     most = float(xp.max(seen))
     if float(xp.min(seen)) < -0.05 * most:
         raise DeblurError("Richardson-Lucy needs a PSF or matrix without negative parts: clip them, or use 'tv'")
     reciprocal = 1 / xp.where(seen > 1e-3 * most, seen, xp.full_like(seen, xp.inf))
-    shift, tiny = max(0.0, -1.5 * traits.floor), 1e-9 * traits.scale
+    shift, tiny = max(0.0, -1.5 * statistics.floor), 1e-9 * statistics.scale
     counts = xp.clip(problem.observed + shift, 0.0, None) * present
     light, predicted, ratio = (
-        xp.full_like(seen, traits.scale / operator.norm),
+        xp.full_like(seen, statistics.scale / operator.norm),
         xp.empty_like(counts),
         xp.empty_like(counts),
     )
     previous = xp.asarray(light, copy=accelerated or None)
-    if traits.sky:
+    if statistics.sky:
         sky = like(light, _sky(problem))
         glow = operator.forward(sky)
     for k in itertools.count():
         operator.forward(light, predicted)
-        if traits.sky:
+        if statistics.sky:
             predicted += glow
-        yield Point(k, light + sky if traits.sky else light, predicted)
+        yield Point(k, light + sky if statistics.sky else light, predicted)
         vectors.count_ratio(ratio, counts, predicted, shift, tiny)
         if likelihood.varies:
             ratio = present + likelihood.weights(predicted) * (ratio - 1)
         vectors.count_update(light, operator.adjoint(ratio, seen), reciprocal, tiny)
         if accelerated:
             vectors.count_extrapolate(light, previous, max(k - 2, 0) / (k + 5))
-            if likelihood.saturated is not None:  # Nothing pulls back a pixel all of whose light is clipped.
+            if likelihood.saturated is not None:  # Nothing holds back a pixel all of whose light is clipped.
                 light[...] = xp.clip(light, None, _BRIGHTEST * float(xp.max(counts)) / operator.norm)
 
 
 def _sky(problem: Problem) -> np.ndarray:
     """The level under the light: the image's sky, and well below it wherever the data are darker than that."""
-    traits, axes = problem.traits, range(1, problem.observed.ndim)
+    statistics, axes = problem.statistics, range(1, problem.observed.ndim)
     darkest = minimum_filter(uniform_filter(to_host(problem.observed), 5, axes=axes), 5, axes=axes)
-    level = np.clip(traits.sky + 1.5 * (darkest - traits.sky), min(0, traits.floor), traits.sky)
+    level = np.clip(statistics.sky + 1.5 * (darkest - statistics.sky), min(0, statistics.floor), statistics.sky)
     if problem.blur.boundary == "full":  # the data's rim is dark by right
         return np.zeros((len(level), *problem.operator.shape), level.dtype)
     return problem.blur.over_image(level)

@@ -6,7 +6,7 @@ from scipy import ndimage
 from ..problem import Problem
 
 FWHM = 2.355  # of a Gaussian, in deviations
-DOUBT = 0.04  # the share of a star's light by which its pixels may differ from the PSF
+PSF_ERROR = 0.04  # the share of a star's light by which its pixels may differ from the PSF
 _SIGNIFICANT = 4.5  # times the roughness of the ground
 _SKIRT = 0.05  # the share of a seed that is spread as wide as the PSF, from which a blend or a galaxy can grow
 
@@ -20,9 +20,9 @@ class Seeds:
 
     def __init__(self, problem: Problem, width: float) -> None:
         self.problem, self.width = problem, width
-        traits, side = problem.traits, 4 * int(width) + 9
+        statistics, side = problem.statistics, 4 * int(width) + 9
         self.smooth = softened(problem.observed, width / 2)
-        self.variance = np.maximum(traits.noise.variance(self.smooth), (1e-5 * traits.scale) ** 2)
+        self.variance = np.maximum(problem.likelihood.noise.variance(self.smooth), (1e-5 * statistics.scale) ** 2)
         self.noise_gain = float(np.linalg.norm(self._detail(np.pad(np.ones((1, 1)), side)[None])[1]))
         self.peak_gain = float(self._detail(np.pad(problem.blur.psf, side)[None])[1].max())
 
@@ -32,7 +32,7 @@ class Seeds:
         hollows = (smooth == ndimage.minimum_filter(smooth, 3, axes=(1, 2))) / self.variance
         texture = self._mean(abs(detail), hollows)
         texture = self._mean(np.minimum(abs(detail), 2 * texture), hollows)
-        roughness = np.maximum(texture, self.noise_gain * np.sqrt(self.variance + (DOUBT * glow) ** 2))
+        roughness = np.maximum(texture, self.noise_gain * np.sqrt(self.variance + (PSF_ERROR * glow) ** 2))
         is_star = (detail > _SIGNIFICANT * roughness) & (detail == ndimage.maximum_filter(detail, 3, axes=(1, 2)))
         fluxes = np.where(is_star, detail / self.peak_gain, 0)
         if (saturated := self.problem.likelihood.saturated) is not None:  # A flat top has its peaks on its rim.

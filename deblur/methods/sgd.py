@@ -48,9 +48,12 @@ def stochastic_gradient(
     for epoch in itertools.count():
         yield Point(epoch, estimate, problem.forward(estimate))
         drawn, weights = ORDERS[order](draw, m), likelihood.known
-        if likelihood.varies:  # For an epoch, each datum lies as far from its prediction as it pulls.
+        if likelihood.varies:  # For an epoch, each datum is its prediction plus its weighted residual.
             predicted = problem.operator.forward(x)
-            data, weights = (predicted + likelihood.pull(predicted)).reshape(len(x), m), likelihood.weights(predicted)
+            data, weights = (
+                (predicted + likelihood.weighted_residual(predicted)).reshape(len(x), m),
+                likelihood.weights(predicted),
+            )
         for p, plane in enumerate(planes):
             known = slice(None) if weights is None else weights[p].ravel()[drawn] > 0
             rows = drawn[known]

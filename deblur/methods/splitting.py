@@ -46,7 +46,7 @@ class Splitting:
         """
         system, prior, schedule = self.system, self.prior, [weight] * max(6, self.steps // 4)
         if self.fresh:
-            opening = max(weight, _OPENING * self.problem.traits.scale * self.problem.operator.norm)
+            opening = max(weight, _OPENING * self.problem.statistics.scale * self.problem.operator.norm)
             steps = round(self.steps * np.clip(np.log(opening / weight) / np.log(_FALL), 1, 2))
             falling = round(0.6 * steps) + 1
             schedule = [*np.geomspace(opening, weight, falling), *[weight] * (steps - falling)]
@@ -62,7 +62,7 @@ class Splitting:
         """
         likelihood, blur = self.problem.likelihood, self.problem.operator
         x, predicted = x[self.system.image], blurred[self.system.frame]
-        if likelihood.spread is None or not isinstance(blur, Convolution):
+        if likelihood.relative_noise is None or not isinstance(blur, Convolution):
             return x, predicted
         lost = local_mean(likelihood.masked(likelihood.observed - predicted), 25)
         return x + blur.over_image(lost) / float(blur.psf.sum()), predicted + lost

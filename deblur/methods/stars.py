@@ -2,7 +2,7 @@
 
 The stars are kept positive, and grow from seeds by multiplicative steps like Richardson and Lucy's. They are fitted
 under a slightly narrowed PSF, so that a small blob can stand for a star that lies between pixels (Magain, Courbin and
-Sohy 1998). The diffuse layer is fitted to what they leave, which is doubted in step with their light. So an error in
+Sohy 1998). The diffuse layer is fitted to what they leave, whose variance grows with their light. So an error in
 the PSF cannot dig a ring round a star that is a thousand times as bright as the sky.
 """
 
@@ -17,7 +17,7 @@ from ..likelihoods import Likelihood
 from ..priors.diffuse import Diffuse
 from ..problem import Point, Problem
 from ..psf.geometry import fwhm
-from .seeds import DOUBT, FWHM, Seeds, softened
+from .seeds import FWHM, PSF_ERROR, Seeds, softened
 from .splitting import Splitting
 
 NARROWEST = 1.5  # the FWHM of a restored star, in pixels. A narrower one would change shape with its place.
@@ -55,7 +55,7 @@ class _Layers:
         self.stars = seeds.found(problem.observed, 0)
         self._grow(seeds.ground(self._glow(self.stars)), _STEPS[0])
         rest = self._rest()
-        calm = softened(rest.observed / self._doubted, width) / softened(1 / self._doubted, width)
+        calm = softened(rest.observed / self._total_variance, width) / softened(1 / self._total_variance, width)
         self.solver = Splitting(replace(problem, likelihood=replace(rest, observed=calm)), Diffuse)
         self.solver.steps = 40
         self.solver.refit(rest)
@@ -64,29 +64,29 @@ class _Layers:
         self._grow(self.solver.system.blurred[self.solver.system.frame], _STEPS[1])
         self.rest = self._rest()
         self.solver.refit(self.rest)
-        least = softened(self.rest.observed - 2 * DOUBT * self.glow, width / 2)
+        least = softened(self.rest.observed - 2 * PSF_ERROR * self.glow, width / 2)
         least = ndimage.minimum_filter(least, int(2 * width) | 1, axes=(1, 2))
         self.floor = problem.blur.over_image(softened(least, width))
 
     def diffuse(self, weight: float) -> tuple[np.ndarray, np.ndarray]:
-        """The layer, and the prediction of both. That takes in the part of the residual that is the stars' doubt."""
+        """The layer, and the prediction of both. That takes in the part of the residual that is the PSF's error."""
         system, rest = self.solver.system, self.rest
         self.solver.run(weight)
         residual = rest.observed - system.blurred[system.frame]
-        predicted = self.problem.observed - residual * (self._variance / self._doubted)
+        predicted = self.problem.observed - residual * (self._variance / self._total_variance)
         return self._lifted(system.x[system.image]), predicted
 
     def _glow(self, stars: np.ndarray) -> np.ndarray:
         return self.problem.operator.forward(_widened(stars, -2 * _SLACK))
 
     def _grow(self, ground: np.ndarray, steps: int) -> None:
-        """Fit the stars on a known ground, with momentum."""
+        """DataTerm the stars on a known ground, with momentum."""
         problem, places = self.problem, np.flatnonzero(self.stars)
         last = self.stars.flat[places]
         for k in range(steps):
             glow = self._glow(self.stars)
-            pull = problem.likelihood.pull(ground + glow) / (abs(glow) + self.sigma)
-            factor = 1 + _widened(problem.operator.adjoint(pull), -2 * _SLACK).flat[places]
+            misfit = problem.likelihood.weighted_residual(ground + glow) / (abs(glow) + self.sigma)
+            factor = 1 + _widened(problem.operator.adjoint(misfit), -2 * _SLACK).flat[places]
             new = np.maximum(self.stars.flat[places] * factor.clip(0.2, 3), 1e-12 * self.sigma)
             self.stars.flat[places], last = new * (new / last).clip(0.2, 3) ** (max(k - 1, 0) / (k + 4)), new
         self.stars.flat[places] = last
@@ -94,20 +94,20 @@ class _Layers:
 
     @property
     def _variance(self) -> np.ndarray | float:
-        spread = self.problem.likelihood.spread
-        return 1.0 if spread is None else spread**2
+        relative_noise = self.problem.likelihood.relative_noise
+        return 1.0 if relative_noise is None else relative_noise**2
 
     @property
-    def _doubted(self) -> np.ndarray:
-        """The variance over the typical one, with the doubt in the stars' light."""
-        return self._variance + (DOUBT * self.glow / self.sigma) ** 2
+    def _total_variance(self) -> np.ndarray:
+        """The variance over the typical one, with the PSF's error on the stars' light."""
+        return self._variance + (PSF_ERROR * self.glow / self.sigma) ** 2
 
     def _rest(self) -> Likelihood:
-        """What the stars leave. The solver weighs by 1 / spread, so that holds the variance."""
+        """What the stars leave. The solver divides by `relative_noise`, so that holds the variance."""
         given = self.problem.likelihood
         missing = None if given.known is None else given.known == 0
         rest = Likelihood(given.observed - self.glow, given.noise, self.sigma, missing)
-        vars(rest)["spread"] = self._doubted
+        vars(rest)["relative_noise"] = self._total_variance
         return rest
 
     def _lifted(self, diffuse: np.ndarray) -> np.ndarray:
@@ -119,7 +119,7 @@ class _Layers:
 
 
 def _deviation(problem: Problem) -> float:
-    return max(problem.traits.sigma, 1e-5 * problem.traits.scale)
+    return max(problem.likelihood.sigma, 1e-5 * problem.statistics.scale)
 
 
 def _widened(planes: np.ndarray, variance: float) -> np.ndarray:

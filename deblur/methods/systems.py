@@ -13,7 +13,7 @@ from ..likelihoods import Likelihood
 from ..noise import Noise
 from ..operators import Convolution, Operator, Varying, patchwise
 from ..operators.differences import roughness
-from ..operators.grid import Grid
+from ..operators.grid import PeriodicGrid
 from ..problem import Problem
 from .cgls import Map, descend, preconditioner
 
@@ -34,7 +34,7 @@ class Diagonal:
     def __init__(self, problem: Problem) -> None:
         blur, xp = problem.blur, namespace(problem.observed)
         shape = blur.shape if problem.wraps else fourier.fast_shape(blur.shape)
-        self.grid = grid = Grid(shape, blur.frame, problem.observed)
+        self.grid = grid = PeriodicGrid(shape, blur.frame, problem.observed)
         self.place, self.frame, self.image = grid.place, grid.frame, (..., *map(slice, blur.shape))
         self.transfer = grid.transfer(blur.psf)
         self.x = grid.place(problem.observed, "edge")
@@ -91,7 +91,7 @@ class Iterative:
     def __init__(self, problem: Problem) -> None:
         self.operator, self.x, self.inverse = problem.operator, problem.start(), cache(partial(preconditioner, problem))
         self.blurred, self.predict = self.operator.forward(self.x), self.operator.forward
-        self.grid = Grid(self.operator.shape, [slice(0, n) for n in self.operator.shape], self.x)
+        self.grid = PeriodicGrid(self.operator.shape, [slice(0, n) for n in self.operator.shape], self.x)
 
     def place(self, data: Array) -> Array:
         return data
@@ -137,9 +137,9 @@ class Iterative:
         return partial(self.grid.filtered, response=1 / (power + damping))
 
     def _minimise(
-        self, data: Array, x: Array, predicted: Array, penalty: Map, pull: Array, precondition: Map, most: int
+        self, data: Array, x: Array, predicted: Array, penalty: Map, rhs: Array, precondition: Map, most: int
     ) -> None:
-        steps = descend(self.operator, Likelihood(data, Noise(), 0), x, penalty, pull, precondition, predicted)
+        steps = descend(self.operator, Likelihood(data, Noise(), 0), x, penalty, rhs, precondition, predicted)
         first = None
         for step in islice(steps, 1, most + 1):
             first = first or step.slope
@@ -154,7 +154,7 @@ class Patchwise(Iterative):
     operator: Varying
 
     def __init__(self, problem: Problem, blur: Varying) -> None:
-        self.grid = grid = Grid(fourier.fast_shape(blur.shape), blur.frame, problem.observed)
+        self.grid = grid = PeriodicGrid(fourier.fast_shape(blur.shape), blur.frame, problem.observed)
         self.frame, self.image = grid.frame, (..., *map(slice, blur.shape))
         self.operator, self.steps = blur.bordered(grid.shape, "zero"), (3 if problem.exact else 1, 2)
         self.inverse = cache(lambda order: partial(patchwise.penalised_inverse, self.operator, order=order))

@@ -51,7 +51,7 @@ def tikhonov(
 
 def weights(problem: Problem) -> np.ndarray:
     """From well above the usual weight for this noise down to where round-off takes over."""
-    top = max(1.0, 2000 * (problem.traits.sigma / problem.traits.scale) ** 2)
+    top = max(1.0, 2000 * (problem.likelihood.sigma / problem.statistics.scale) ** 2)
     lowest = 10 * float(np.finfo(real_type(problem.observed)).eps)
     return problem.operator.norm**2 * top / 1.8 ** np.arange(np.log(top / lowest) // np.log(1.8))
 
@@ -82,21 +82,21 @@ class _System:
         if not (svd := spectral.factorise(operator, kind, usable)):
             return None
         rough = svd.roughness() ** self.order if isinstance(svd, spectral.Waves) else 1
-        pull = svd.values * svd.left(to_host(problem.data - problem.forward(self.origin)))
+        rhs = svd.values * svd.left(to_host(problem.data - problem.forward(self.origin)))
         tiny = np.finfo(float).tiny
         return lambda weight: (
-            origin + svd.expand(pull / (svd.values**2 + weight * rough + tiny)),
+            origin + svd.expand(rhs / (svd.values**2 + weight * rough + tiny)),
             svd.note,
         )
 
     def _dense(self) -> _Solver:
         matrix, shape = spectral.dense(self.problem.operator), self.origin.shape
         identity = np.eye(matrix.shape[1])
-        normal, pull = matrix.T @ matrix, (to_host(self.problem.data).reshape(shape[0], -1) @ matrix).T
+        normal, rhs = matrix.T @ matrix, (to_host(self.problem.data).reshape(shape[0], -1) @ matrix).T
         normal += np.finfo(float).eps * normal.max() * identity  # A and L may both be blind to a constant
         rough = self.penalised(identity.reshape(-1, *shape[1:])).reshape(identity.shape)
         note = "The dense normal equations were solved."
-        return lambda weight: (np.linalg.solve(normal + weight * rough, pull).T.reshape(shape), note)
+        return lambda weight: (np.linalg.solve(normal + weight * rough, rhs).T.reshape(shape), note)
 
     def iterative(self, tolerance: float, most: int) -> _Solver:
         """By preconditioned conjugate gradients, each weight starting from the last one's result."""
@@ -108,7 +108,7 @@ class _System:
                 return weight * self.penalised(x)
 
             steps = descend(problem.operator, likelihood, x, penalty, weight * self.origin, inverse(weight))
-            misfit = likelihood.pull(next(steps).predicted)
+            misfit = likelihood.weighted_residual(next(steps).predicted)
             objective = dot(misfit, misfit) + dot(x - self.origin, penalty(x - self.origin))
             for step in islice(steps, most):
                 objective -= step.gain

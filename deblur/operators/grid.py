@@ -10,7 +10,7 @@ from ..backend import fourier
 from ..backend.arrays import Array, like, namespace, pad, real_type
 
 
-class Grid:
+class PeriodicGrid:
     """Data lie under its `frame`, and the rest is unobserved. Its arrays are of the kind and precision of `sample`."""
 
     def __init__(self, shape: tuple[int, ...], frame: Sequence[slice], sample: Array) -> None:

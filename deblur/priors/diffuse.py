@@ -18,7 +18,7 @@ class Diffuse:
     order = 1
 
     def __init__(self, x: np.ndarray, problem: Problem) -> None:
-        self.threshold = _THRESHOLD * (problem.traits.sigma or 1e-4 * problem.traits.scale)
+        self.threshold = _THRESHOLD * problem.likelihood.sigma
         self.state = gradient(x)
         self.target, self.inner = self.state.copy(), tuple(n - (not problem.wraps) for n in problem.operator.shape)
 

@@ -10,18 +10,18 @@ from torch.nn import functional
 def stage(
     weights: Mapping[str, Tensor],
     inputs: Tensor,
-    spread: Tensor,
+    noise_map: Tensor,
     gain: Tensor,
     bias: Tensor,
     memory: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """A small U-Net on cells of 2×2 pixels: the change to each of three colours, and the memory for the next stage.
 
-    `inputs` has a margin of one pixel. The first layer is divided by `spread`, which puts it in units of the noise.
+    `inputs` has a margin of one pixel. The first layer is divided by `noise_map`, which puts it in units of the noise.
     """
     device = inputs.device.type
     with torch.autocast(device, enabled=False):  # Edges may be 1,000 times the noise, which takes all 32 bits.
-        features = _halve(inputs, weights["first"]) * (gain / spread[..., ::2, ::2]) + bias
+        features = _halve(inputs, weights["first"]) * (gain / noise_map[..., ::2, ::2]) + bias
     if torch.is_autocast_enabled(device):
         features = features.to(torch.get_autocast_dtype(device))
     features = _level(weights, features if memory is None else features + memory, 1)
@@ -71,7 +71,7 @@ class Network:
         self.weights, self.precision = weights, precision
 
     def run(
-        self, index: int, inputs: Tensor, spread: Tensor, gain: Tensor, bias: Tensor, memory: Tensor | None
+        self, index: int, inputs: Tensor, noise_map: Tensor, gain: Tensor, bias: Tensor, memory: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         with torch.autocast(inputs.device.type, self.precision, enabled=self.precision != torch.float32):
-            return stage(self.weights[index], inputs, spread, gain, bias, memory)
+            return stage(self.weights[index], inputs, noise_map, gain, bias, memory)

@@ -68,14 +68,19 @@ class _Compiled:
         graphs = ((_FILES / f"stage{index}.onnx").read_bytes() for index in range(len(self.weights)))
         self.sessions = [ort.InferenceSession(graph, options, ["CPUExecutionProvider"]) for graph in graphs]
 
-    def run(self, index: int, inputs: Array, spread: Array, gain: Array, bias: Array, memory: Array) -> tuple:
+    def run(self, index: int, inputs: Array, noise_map: Array, gain: Array, bias: Array, memory: Array) -> tuple:
         """Each thread takes a band of rows, and as many more as its pixels can see."""
-        session, height = self.sessions[index], spread.shape[2]
+        session, height = self.sessions[index], noise_map.shape[2]
         count = max(1, min(threads.count(), height // (2 * _SIGHT)))
 
         def band(rows: tuple[int, int]) -> list[np.ndarray]:
             top, end = max(0, rows[0] - _SIGHT), min(height, rows[1] + _SIGHT)
-            given = {"inputs": inputs[:, :, top : end + 2], "spread": spread[:, :, top:end], "gain": gain, "bias": bias}
+            given = {
+                "inputs": inputs[:, :, top : end + 2],
+                "spread": noise_map[:, :, top:end],
+                "gain": gain,
+                "bias": bias,
+            }
             given |= {} if memory is None else {"memory": memory[:, :, top // 2 : end // 2]}
             results = session.run(None, given, self.last if session is self.sessions[-1] else None)
             sizes = zip(results, (1, 2), strict=False)  # of the change's pixels, and of the memory's cells
@@ -95,6 +100,6 @@ class _ByWayOfTheHost:
     def __init__(self, sample: Array) -> None:
         self.weights = [{name: like(sample, w) for name, w in each.items()} for each in _weights()]
 
-    def run(self, index: int, inputs: Array, spread: Array, gain: Array, bias: Array, memory: Array) -> tuple:
-        change, memory = _compiled().run(index, *map(to_host, (inputs, spread, gain, bias, memory)))
+    def run(self, index: int, inputs: Array, noise_map: Array, gain: Array, bias: Array, memory: Array) -> tuple:
+        change, memory = _compiled().run(index, *map(to_host, (inputs, noise_map, gain, bias, memory)))
         return like(inputs, change), memory

@@ -12,39 +12,40 @@ import numpy as np
 
 from ..backend import fourier
 from ..backend.arrays import Array, like, namespace
-from ..problem import Traits
+from ..problem import Problem
 
 COLOURS = 3  # that the network takes together. A grey picture has zeros for two of them.
 CELL = 4  # pixels a side in its coarsest cells. Windows agree where their corners are multiples of this.
-_TOLD = "damping", "gain", "bias", "size"  # what each stage works out from the conditions
+_HEADS = "damping", "gain", "bias", "size"  # what each stage works out from the conditions
 _BANDS = 0, 1 / 16, 1 / 8, 1 / 4, 1  # cycles per pixel
-_LEVELS = 5e-4, 0.2  # the strength, over the contrast, that the network is told of
+_LEVELS = 5e-4, 0.2  # the strength, over the contrast, that the network is conditioned on
 _EXCESS = -0.7, 2.5  # likewise the logarithm of the strength over the noise in the finest detail
 
 
 class Conditions(NamedTuple):
-    """What the network is told of each picture."""
+    """The conditioning of the network on each picture."""
 
     summary: Array  # (pictures, numbers), which sets its filters, gains and biases
     unit: Array  # (pictures, 1, 1, 1): about three deviations of the noise that a Wiener filter leaves
 
     @classmethod
-    def of(cls, strength: float, traits: Traits, power: np.ndarray, shape: Sequence[int]) -> "Conditions":
+    def of(cls, strength: float, problem: Problem, power: np.ndarray, shape: Sequence[int]) -> "Conditions":
         """`power` is the half spectrum of AᵀA on a grid of this shape."""
-        level = float(np.log(np.clip(strength / traits.scale, *_LEVELS) / 0.01))
+        statistics, likelihood = problem.statistics, problem.likelihood
+        level = float(np.log(np.clip(strength / statistics.scale, *_LEVELS) / 0.01))
         # A strength above the finest noise means that the errors are smooth, as JPEG's and a wrong PSF's are.
-        excess = float(np.clip(np.log(strength / (traits.sigma or strength)), *_EXCESS))
+        excess = float(np.clip(np.log(strength / (likelihood.sigma or strength)), *_EXCESS))
         radius, inverse = fourier.radius(shape), 1 / (power + float(0.05 * np.exp(1.2 * level)))
         passed = power * inverse
         gain = float((passed * inverse).mean()) ** 0.5
         bands = ((low <= radius) & (radius < high) for low, high in pairwise(_BANDS))
         shares = [2 * passed[band].sum() / max(1, np.count_nonzero(band)) - 1 for band in bands]
-        colour = [1, min(traits.colour_noise, 1.5)] if traits.colours == COLOURS else [-1, 0]
-        summary = [1, level / 2, excess, np.log(gain), bool(traits.noise.gain), *colour, *shares]
+        colour = [1, min(statistics.colour_noise, 1.5)] if statistics.colours == COLOURS else [-1, 0]
+        summary = [1, level / 2, excess, np.log(gain), bool(likelihood.noise.gain), *colour, *shares]
         return cls(np.array([summary], "f4"), np.full((1, 1, 1, 1), 3 * strength * gain, "f4"))
 
 
-class Fit(NamedTuple):
+class DataTerm(NamedTuple):
     """What the data say of an estimate."""
 
     wiener: Callable[[Array], Array]  # from a spectrum d to (AᵀA + d)⁻¹Aᵀ of the residual
@@ -56,33 +57,33 @@ class Network(Protocol):
     def weights(self) -> Sequence[Mapping[str, Array]]:
         """Of each stage."""
 
-    def run(self, index: int, inputs: Array, spread: Array, gain: Array, bias: Array, memory: Array) -> tuple:
-        """The stage's change, in multiples of `spread`, and its memory, which is None before the first."""
+    def run(self, index: int, inputs: Array, noise_map: Array, gain: Array, bias: Array, memory: Array) -> tuple:
+        """The stage's change, in multiples of `noise_map`, and its memory, which is None before the first."""
 
 
 def refine(
-    x: Array, fit: Callable[[Array], Fit], conditions: Conditions, spread: Array, network: Network
+    x: Array, fit: Callable[[Array], DataTerm], conditions: Conditions, noise_map: Array, network: Network
 ) -> Iterator[Array]:
-    """The estimate after each stage. `spread` is shaped like `Fit.seen`, and says how the noise varies."""
+    """The estimate after each stage. `noise_map` is shaped like `DataTerm.seen`, and says how the noise varies."""
     xp, (_, colours, height, width), memory = namespace(x), x.shape, None
-    pitch = like(x, np.log(0.05 + 30 * fourier.radius(x.shape[2:]) ** 2) / 3)
+    log_f = like(x, np.log(0.05 + 30 * fourier.radius(x.shape[2:]) ** 2) / 3)
     unit, level = conditions.unit, xp.mean(x, axis=(2, 3), keepdims=True)
     for stage, weights in enumerate(network.weights):
         hidden = xp.tanh(conditions.summary @ weights["hidden"])
-        told = xp.concat([conditions.summary, hidden], axis=1)
-        curves, gain, bias, size = ((told @ weights[name])[..., None, None] for name in _TOLD)
+        embedding = xp.concat([conditions.summary, hidden], axis=1)
+        curves, gain, bias, size = ((embedding @ weights[name])[..., None, None] for name in _HEADS)
         curves = xp.reshape(curves, (-1, 2, 3, COLOURS, 1, 1))[:, :, :, :colours, ...]
         wiener, seen = fit(x)
         gentle, bold = (
-            wiener(xp.exp(curves[:, k, 0, ...] + pitch * (curves[:, k, 1, ...] + pitch * curves[:, k, 2, ...])))
+            wiener(xp.exp(curves[:, k, 0, ...] + log_f * (curves[:, k, 1, ...] + log_f * curves[:, k, 2, ...])))
             for k in range(2)
         )
         x = x + gentle
         blank = [xp.zeros_like(seen)] * (COLOURS - colours)
-        planes = [(x - level) / unit, *blank, gentle * (2 / unit), *blank, bold / unit, *blank, (1 - seen) * spread]
+        planes = [(x - level) / unit, *blank, gentle * (2 / unit), *blank, bold / unit, *blank, (1 - seen) * noise_map]
         inputs = _wrapped(xp.concat(planes, axis=1), 1)
-        change, memory = network.run(stage, inputs, _wrapped(spread, 0), xp.exp(gain), bias, memory)
-        x = x + change[:, :colours, :height, :width] * (unit * xp.exp(size[:, :colours, ...]) * spread)
+        change, memory = network.run(stage, inputs, _wrapped(noise_map, 0), xp.exp(gain), bias, memory)
+        x = x + change[:, :colours, :height, :width] * (unit * xp.exp(size[:, :colours, ...]) * noise_map)
         yield x
 
 

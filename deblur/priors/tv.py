@@ -36,17 +36,17 @@ class TotalVariation:
         shape, xp = problem.operator.shape, namespace(x)
         if len(shape) > 3:
             raise DeblurError(f"total variation takes up to 3 axes, and the PSF has {len(shape)}: use 'cgls' or 'rl'")
-        self.threshold = _THRESHOLD * problem.traits.scale / problem.operator.norm
-        colours = problem.traits.colours
+        self.threshold = _THRESHOLD * problem.statistics.scale / problem.operator.norm
+        colours = problem.statistics.colours
         self.layout = x.shape[0] // colours, colours, *(1, 1, *x.shape[1:])[-3:]
         self.state, self.target = (xp.zeros((len(shape), *self.layout), dtype=x.dtype, device=x.device) for _ in "st")
         self.limits = _Limits(np.array((1, 1, *shape)[:-4:-1]) - (not problem.wraps), self.state)
-        self.pull = xp.empty(self.layout, dtype=x.dtype, device=x.device)
+        self.out = xp.empty(self.layout, dtype=x.dtype, device=x.device)
 
     def step(self, x: Array, relax: float) -> Array:
         xp = namespace(x)
-        _shrink(xp.reshape(x, self.layout), self.state, self.target, self.limits, self.threshold, relax, self.pull)
-        return xp.reshape(self.pull, x.shape)
+        _shrink(xp.reshape(x, self.layout), self.state, self.target, self.limits, self.threshold, relax, self.out)
+        return xp.reshape(self.out, x.shape)
 
 
 def variation(x: Array, colours: int) -> float:
@@ -57,16 +57,14 @@ def variation(x: Array, colours: int) -> float:
     return float(np.sqrt(squares.reshape(-1, colours, x[0].size).sum(1)).sum())
 
 
-def _loops(x: Array, state: Array, target: Array, limits: _Limits, threshold: float, relax: float, pull: Array) -> None:
+def _loops(x: Array, state: Array, target: Array, limits: _Limits, threshold: float, relax: float, out: Array) -> None:
     rows, real = x.size // (x.shape[1] * x.shape[-1]), x.dtype.type
     threads.split(splitting.shrink_gradient, rows, x.size, x, state, target, limits.ends, real(threshold), real(relax))
-    threads.split(splitting.gradient_adjoint, rows, x.size, target, pull)
+    threads.split(splitting.gradient_adjoint, rows, x.size, target, out)
 
 
 @fast_path(_loops)
-def _shrink(
-    x: Array, state: Array, target: Array, limits: _Limits, threshold: float, relax: float, pull: Array
-) -> None:
+def _shrink(x: Array, state: Array, target: Array, limits: _Limits, threshold: float, relax: float, out: Array) -> None:
     """Images are (groups, colours, z, y, x)."""
     xp = namespace(x)
     state *= 1 - relax / 2
@@ -75,4 +73,4 @@ def _shrink(
     length = xp.sqrt(xp.sum(penalised * penalised, axis=(0, 2), keepdims=True))
     penalised *= 2 * threshold / xp.clip(length, threshold, None)
     target[...] = state - penalised
-    pull[...] = gradient_adjoint(target)
+    out[...] = gradient_adjoint(target)

@@ -9,7 +9,7 @@ from .geometry import centroid, rim
 
 _MOST = 600  # of the highest peaks are looked at
 _WIDEST = 64  # pixels from a peak within which it must fall to half
-_CLEAR = 10  # times the clutter around it, which a point must exceed
+_CLEAR = 10  # times the deviation of the background around it, which a point must exceed
 _AREAS = 0.6, 1.7  # over the typical one. A clump, a galaxy or a flattened star is larger, and a cosmic ray smaller.
 _NEIGHBOUR = 0.15  # the share of a point's height from which a peak within two widths blends with it
 
@@ -19,7 +19,7 @@ class Peak(NamedTuple):
     height: float  # in the smoothed light, over its surroundings
     sides: np.ndarray  # of the box around what is above half of that
     area: int  # of the same
-    clutter: float  # the deviation of its surroundings
+    background_rms: float  # the deviation of its surroundings
 
 
 class Points(NamedTuple):
@@ -37,7 +37,7 @@ def find(light: np.ndarray, clipped: np.ndarray | None = None) -> Points:
     heights = smooth[*tops.T]
     near_white = np.zeros(light.shape, bool) if clipped is None else ndimage.maximum_filter(clipped, 5)
     tried = tops[~near_white[*tops.T]][:_MOST]
-    peaks = [peak for top in tried if (peak := _measured(smooth, top)) and peak.height > _CLEAR * peak.clutter]
+    peaks = [peak for top in tried if (peak := _measured(smooth, top)) and peak.height > _CLEAR * peak.background_rms]
     if not peaks:
         return Points([], 0, tops[:0], 0.0)
     usual = np.percentile([peak.area for peak in peaks if peak.height > 0.02 * peaks[0].height], 35, method="lower")

@@ -12,7 +12,7 @@ _UNEVEN = 0.03  # the share of its light by which a good point's pixel differs f
 _STRAY = 3.0  # times the median misfit, from which a point is taken for a blend
 
 
-class Fit(NamedTuple):
+class Regression(NamedTuple):
     terms: np.ndarray  # an image for each column of the basis
     error: float  # the points' mean misfit, each to the fit of all the others, over their size
     kept: np.ndarray  # which points it rests on
@@ -30,7 +30,7 @@ def cut(light: np.ndarray, centre: np.ndarray, reach: Sequence[int] | np.ndarray
     return stamp
 
 
-def combine(stamps: np.ndarray, peaks: Sequence[Peak], basis: np.ndarray) -> Fit:
+def combine(stamps: np.ndarray, peaks: Sequence[Peak], basis: np.ndarray) -> Regression:
     """A robust regression of each pixel on the basis, which has a row for each point.
 
     A neighbour spoils a few pixels of one stamp, and so loses its weight there. A blend loses all of it.
@@ -41,12 +41,12 @@ def combine(stamps: np.ndarray, peaks: Sequence[Peak], basis: np.ndarray) -> Fit
     values = np.where(present, values, 0)
     model = np.ma.median(np.ma.array(values, mask=~present), 0).filled(0) + np.zeros_like(values)
     core = model[0] > 0.05 * model.max()
-    clutter = 1.48 * np.ma.median(np.ma.array(abs(values - model), mask=~present), 1).filled(0)[:, None] + 1e-7
+    background_rms = 1.48 * np.ma.median(np.ma.array(abs(values - model), mask=~present), 1).filled(0)[:, None] + 1e-7
     kept, ridge = np.ones(len(values), bool), 1e-6 * np.eye(basis.shape[1])
     for tolerance in 10 * _UNEVEN, 3 * _UNEVEN, _UNEVEN, _UNEVEN:
         scale = np.sum(values * model, 1, where=core) / np.sum(present * model**2, 1, where=core).clip(1e-30)
         values = values / scale.clip(0.1)[:, None]
-        variance = clutter**2 + (tolerance * np.maximum(model, model.mean(0))) ** 2
+        variance = background_rms**2 + (tolerance * np.maximum(model, model.mean(0))) ** 2
         weights = present * kept[:, None] / (variance + (values - model) ** 2 / 9)
         weights /= weights.sum(0) + 1e-30
         inverse = np.linalg.inv(np.einsum("np,ni,nj->pij", weights, basis, basis, optimize=True) + ridge)
@@ -57,4 +57,4 @@ def combine(stamps: np.ndarray, peaks: Sequence[Peak], basis: np.ndarray) -> Fit
         misfit = np.linalg.norm(misses, axis=1) / np.linalg.norm(model[:, core], axis=1)
         kept = misfit <= _STRAY * np.median(misfit) + _UNEVEN
     error = np.mean(misfit.clip(max=np.percentile(misfit, 80)))
-    return Fit(terms.reshape(-1, *stamps.shape[1:]), float(error), kept)
+    return Regression(terms.reshape(-1, *stamps.shape[1:]), float(error), kept)

@@ -24,13 +24,13 @@ def balancing(path: Path) -> Choice:
     """
     problem = path.problem
     change, size = probe(problem)
-    spread = problem.likelihood.spread
-    twin = path.twin(change if spread is None else change * spread)
+    relative_noise = problem.likelihood.relative_noise
+    twin = path.twin(change if relative_noise is None else change * relative_noise)
     standing: list[_Candidate] = []
     due = 0.0
     for point, other in zip(path, twin, strict=False):
         x = problem.shown(point.x)
-        noise = norm(problem.shown(other.x) - x) * problem.traits.sigma / size
+        noise = norm(problem.shown(other.x) - x) * problem.likelihood.sigma / size
         path.record(noise=noise)
         if path.method.sweep is None and point.parameter < due:
             continue

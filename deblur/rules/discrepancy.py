@@ -7,5 +7,5 @@ from .search import first
 
 def discrepancy(path: Path) -> Choice:
     problem = path.problem
-    noise = problem.traits.sigma * problem.count**0.5
+    noise = problem.likelihood.sigma * problem.count**0.5
     return first(path, lambda point: norm(problem.residual(point.predicted)) <= noise, "the residual fell to the noise")

@@ -19,7 +19,7 @@ def residual(path: Path, delta: float | None = None) -> Choice:
     energy = norm(problem.data - origin) ** 2
     given = delta is not None
     if delta is None:
-        delta = max(0.0, 1 - problem.count * problem.traits.sigma**2 / energy) if energy else 0.0
+        delta = max(0.0, 1 - problem.count * problem.likelihood.sigma**2 / energy) if energy else 0.0
 
     def passes(point: Point) -> bool:
         predicted = problem.masked(point.predicted)

@@ -12,7 +12,7 @@ from ..problem import Point, Problem
 def probe(problem: Problem) -> tuple[Array, float]:
     """A small, fixed, white change to the data for a twin path, and its size at each pixel."""
     signs = np.random.default_rng(0).choice(np.array([-1, 1], real_type(problem.observed)), problem.observed.shape)
-    size = max(0.2 * problem.traits.sigma, 1e-4 * problem.traits.scale)
+    size = max(0.2 * problem.likelihood.sigma, 1e-4 * problem.statistics.scale)
     return problem.masked(like(problem.observed, size * signs)), size
 
 
