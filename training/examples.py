@@ -53,13 +53,13 @@ def example(camera: Camera, light: np.ndarray, model: Model, strength: float, rn
     elif rng.random() < 0.07:  # bad pixels
         state[:, rng.random(shape) < rng.uniform(0, 0.03)] = MISSING
     missing, clipped = (mask if (mask := state == each).any() else None for each in (MISSING, CLIPPED))
-    likelihood = Likelihood(observed, traits.noise, traits.sigma, missing, clipped)
+    likelihood = Likelihood(observed, model.inner_noise, model.sigma, missing, clipped)
     transfer = fourier.transfer(camera.given, shape, "f4")
     problem = Problem(Convolution(camera.given, shape, "periodic"), likelihood, traits, from_zero=False, exact=False)
     # Users ask for more or less than the automatic strength, but mostly take it.
     strength *= float(np.exp(rng.normal(0, 0.05 if rng.random() < 0.8 else 0.25)))
     solver = first_estimate(problem, strength, effort=rng.uniform(0.4, 1.2))
-    conditions = Conditions.of(strength, traits, fourier.power(transfer), shape)
+    conditions = Conditions.of(strength, problem, fourier.power(transfer), shape)
     colours = [(0, 3 - len(light)), (0, 0), (0, 0)]
     return {
         "truth": np.pad(model.units.inward(camera.toned(light)), colours),

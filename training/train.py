@@ -17,7 +17,7 @@ from torch import Tensor, fft, nn
 from torch.nn import functional
 
 from deblur.priors.layers import Network
-from deblur.priors.stages import Conditions, Fit, refine
+from deblur.priors.stages import Conditions, DataTerm, refine
 from examples import CLIPPED, KNOWN, MISSING, PATCHES
 
 BATCH, KEPT_BACK = 12, 2
@@ -63,10 +63,10 @@ def estimates(batch: Batch, network: Network) -> list[Tensor]:
     transfer, known, clipped = fft.rfft2(batch["psf"]), state == KNOWN, state == CLIPPED
     power, seen = transfer.abs() ** 2, (state != MISSING).float().mean(1, keepdim=True)
 
-    def fit(x: Tensor) -> Fit:
+    def fit(x: Tensor) -> DataTerm:
         residual = batch["observed"] - mixed(palette.mT, fft.irfft2(fft.rfft2(x) * transfer))
         back = fft.rfft2(mixed(palette, residual * (known | (clipped & (residual > 0))))) * transfer.conj()
-        return Fit(lambda damping: fft.irfft2(back * (power + damping).reciprocal()), seen)
+        return DataTerm(lambda damping: fft.irfft2(back * (power + damping).reciprocal()), seen)
 
     present = palette.abs().sum(2)[..., None, None].sign()  # A grey picture has only its first plane.
 

@@ -14,8 +14,9 @@ from scipy import ndimage
 
 from ..likelihoods import Likelihood
 from ..methods import METHODS
+from ..noise import Noise
 from ..operators import Convolution
-from ..problem import Problem, Traits
+from ..problem import Problem, Statistics
 
 Box = tuple[slice, ...]
 
@@ -61,7 +62,14 @@ def _patches(brightest: np.ndarray, level: float, reach: tuple[int, ...]) -> np.
 
 
 def fit(
-    observed: np.ndarray, missing: np.ndarray, where: np.ndarray, blur: Convolution, traits: Traits, white: float
+    observed: np.ndarray,
+    missing: np.ndarray,
+    where: np.ndarray,
+    blur: Convolution,
+    traits: Statistics,
+    noise: Noise,
+    sigma: float,
+    white: float,
 ) -> Lamps | None:
     """The lamps behind the trails that are marked in `where`, under unknown borders."""
     colours = traits.colours
@@ -70,7 +78,7 @@ def fit(
         for box in _groups(where[first], blur.reach):
             part = (slice(first, first + colours), *box)
             data, holes = np.ascontiguousarray(observed[part]), missing[part]
-            crop = Likelihood(data, traits.noise, traits.sigma, holes, (data > _NEARLY * white) & ~holes)
+            crop = Likelihood(data, noise, sigma, holes, (data > _NEARLY * white) & ~holes)
             problem = Problem(blur.picture(first // colours).window(box), crop, replace(traits, sky=0.0))
             if (x := _fitted(problem, white)) is None:
                 continue

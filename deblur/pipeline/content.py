@@ -36,7 +36,7 @@ def _suited(survey: Survey, scene: Scene) -> tuple[str, str]:
             return "rl-fast", "Richardson-Lucy suits points of light on a dark ground, and keeps their flux."
         if scene.kind and scene.layout.frames > 1:
             return "rl-fast", "Richardson-Lucy treats bright and dim frames alike, so they stay in proportion."
-        if psf.ndim == 3 and spread(abs(psf)) > 5 and traits.floor > -5 * traits.sigma:
+        if psf.ndim == 3 and spread(abs(psf)) > 5 and traits.floor > -5 * survey.model.sigma:
             return "rl-fast", "Richardson-Lucy suits a stack that is full of out-of-focus light."
     if psf.ndim > 3:
         return "cgls", "CGLS takes any number of axes."
@@ -44,7 +44,7 @@ def _suited(survey: Survey, scene: Scene) -> tuple[str, str]:
         return "tv", "Total variation suits a wide object on a dark ground, and invents no detail."
     if psf.ndim != 2 or min(survey.planes.shape[1:]) < 24 or blur.boundary in ("zero", "full"):
         return "tv", "Total variation suits this data, and assumes nothing of photographs."
-    if traits.sigma > 0.2 * traits.scale or traits.scale < 2e-4 * abs(traits.floor) or not traits.sigma:
+    if survey.model.sigma > 0.2 * traits.scale or traits.scale < 2e-4 * abs(traits.floor) or not survey.model.sigma:
         return "tv", "Total variation suits an image with little signal or no noise, and invents no detail."
     if scene.kind:
         return "tv", "Total variation suits a measurement, which no prior from photographs should touch."

@@ -19,7 +19,7 @@ from ..likelihoods import Likelihood
 from ..noise import Noise
 from ..operators import Convolution
 from ..path import Method
-from ..problem import Point, Problem, Traits
+from ..problem import Point, Problem, Statistics
 from .layout import Box
 
 
@@ -59,7 +59,9 @@ class Faults(NamedTuple):
 class Model:
     blur: Convolution  # of a whole frame
     units: Units
-    traits: Traits
+    traits: Statistics
+    inner_noise: Noise  # in the problem's units
+    sigma: float  # its size at a typical pixel
     saturation: float | None  # in the image's units
     screen: Screen | None  # None takes every finite value for data
     lamps: bool = True  # whether clipped lights are fitted apart
@@ -68,7 +70,7 @@ class Model:
     @property
     def noise(self) -> Noise:
         """In the image's own units."""
-        noise = self.traits.noise * self.units.unit
+        noise = self.inner_noise * self.units.unit
         return replace(noise, offset=noise.offset + self.units.pedestal) if noise.gain else noise
 
     def inspect(self, planes: np.ndarray) -> tuple[np.ndarray, Faults]:
@@ -109,12 +111,14 @@ class Model:
         (observed, faults), blur, traits, layer = self.inspect(planes), self.blur.window(*boxes), self.traits, None
         trails = self.trails(observed)
         missing = np.zeros(observed.shape, bool) if faults.missing is None else faults.missing
-        if trails is not None and (found := lamps.fit(observed, missing, trails, blur, traits, self.white)):
+        if trails is not None and (
+            found := lamps.fit(observed, missing, trails, blur, traits, self.inner_noise, self.sigma, self.white)
+        ):
             missing = missing | found.glare
             faults, layer = faults._replace(missing=missing, lamps=found.peaks), found.layer[:, *blur.frame]
             observed = self._filled(observed - found.glow, missing)
         bounds = None if self.saturation is None else _any(with_rim((planes >= self.saturation) & ~missing) & ~missing)
-        likelihood = Likelihood(observed, traits.noise, traits.sigma, faults.missing, bounds)
+        likelihood = Likelihood(observed, self.inner_noise, self.sigma, faults.missing, bounds)
         if truth is not None:
             truth = self.units.inward(truth) - (0 if layer is None else layer)
         problem = Problem(blur, likelihood, traits, truth, from_zero=blur.boundary == "full", exact=False)

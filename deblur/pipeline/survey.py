@@ -12,9 +12,9 @@ from ..backend import devices
 from ..calibrate.outliers import Screen
 from ..calibrate.saturation import saturation_level
 from ..errors import DeblurError
-from ..noise import Noise, as_noise, estimate_planes
+from ..noise import Noise, as_noise, estimate_planes, typical_sigma
 from ..operators import Convolution, explaining
-from ..problem import Traits
+from ..problem import Statistics
 from ..psf.field import Kernel
 from .layout import Box, as_box
 from .model import Model, Units, Window
@@ -104,12 +104,18 @@ def _measured(
     if offset and not vast:
         units = units._replace(pedestal=offset)
         values -= offset / units.unit
-    traits, sparse = _traits(values, replace(noise, offset=noise.offset - units.pedestal) * (1 / units.unit))
+    noise = replace(noise, offset=noise.offset - units.pedestal) * (1 / units.unit)
+    traits, sigma, sparse = _traits(values, noise)
     sample = values.ravel()[:: 1 + values.size // 5000]
     white = (0.95 * (saturation or ceiling or math.inf) - units.pedestal) / units.unit  # Compression blurs the level.
     sample = np.nan_to_num(sample, nan=traits.floor)
-    screen = Screen.of(blur.sharpest, traits.noise, sample, white) if settings.outliers else None
-    return Model(blur, units, traits, saturation, screen, device=devices.named(settings.device)), values, sparse, offset
+    screen = Screen.of(blur.sharpest, noise, sample, white) if settings.outliers else None
+    return (
+        Model(blur, units, traits, noise, sigma, saturation, screen, device=devices.named(settings.device)),
+        values,
+        sparse,
+        offset,
+    )
 
 
 def _offset(settings: Settings, noise: Noise, darkest: float, peak: float) -> float:
@@ -154,19 +160,20 @@ def _places(within: Box, crop: tuple[int, ...], frames: int) -> list[tuple[int, 
     return [(frame, tuple(slice(a, a + n) for a, n in zip(at, crop, strict=True))) for frame, *at in corners]
 
 
-def _traits(values: np.ndarray, noise: Noise) -> tuple[Traits, bool]:
-    """The traits of (crops, colours, ...) with NaN for missing pixels, and whether they are sparse."""
+def _traits(values: np.ndarray, noise: Noise) -> tuple[Statistics, float, bool]:
+    """The traits of (crops, colours, ...) with NaN for missing pixels, their noise, and if they are sparse."""
     colours = values.shape[1]
     pixels = np.moveaxis(values, 1, 0).reshape(colours, -1)
     pixels = pixels[:, :: 1 + pixels.shape[1] // 200_000]
     known = pixels[np.isfinite(pixels)]
-    traits = replace(Traits.of(known if known.size else values[np.isfinite(values)], noise), colours=colours)
+    known = known if known.size else values[np.isfinite(values)]
+    traits = replace(Statistics.of(known), colours=colours)
     sky = _sky(values, traits)
     traits = replace(traits, palette=_palette(values) if colours > 1 else None, sky=sky or 0.0)
-    return replace(traits, colour_noise=_colour_noise(values, traits)), sky is not None
+    return replace(traits, colour_noise=_colour_noise(values, traits)), typical_sigma(noise, known), sky is not None
 
 
-def _colour_noise(values: np.ndarray, traits: Traits) -> float:
+def _colour_noise(values: np.ndarray, traits: Statistics) -> float:
     if traits.colours == 1 or min(values.shape[2:]) < 3:
         return 1.0
     some = values[:: 1 + values.size // 400_000]
@@ -175,7 +182,7 @@ def _colour_noise(values: np.ndarray, traits: Traits) -> float:
     return float(finest[:, 1:].mean() / (finest[:, 0].mean() or 1))
 
 
-def _sky(values: np.ndarray, traits: Traits) -> float | None:
+def _sky(values: np.ndarray, traits: Statistics) -> float | None:
     """The level of the background, if nearly everything is close to it and a little stands far above."""
     filled = np.where(np.isfinite(values), values, traits.floor)
     smooth = uniform_filter(filled, 3, axes=range(2, values.ndim))[np.isfinite(values)]

@@ -60,8 +60,8 @@ def judge(tuning: Tuning, trusted: bool) -> Verdict:
 
 
 def _judged(tuning: Tuning, trusted: bool) -> Verdict:
-    problem, traits = tuning.window.problem, tuning.window.problem.traits
-    sigma = max(traits.sigma, 1e-4 * traits.scale)
+    problem, traits = tuning.window.problem, tuning.window.problem.statistics
+    sigma = max(problem.likelihood.sigma, 1e-4 * traits.scale)
     if np.ptp(problem.observed) == 0:
         return Verdict(
             0.0, 1.0, 1.0, (Finding("flat", 0.0, "The image is flat, so there is nothing to gain."),), "sharp", "report"
@@ -120,7 +120,7 @@ def _misfit(tuning: Tuning) -> Finding | None:
         f"The {suspect} does not seem to fit this image: {'; '.join(signs)}. "
         f"Try a smaller PSF, check which way round it is, or {cure}."
     )
-    return Finding("psf-misfit", left / max(traits.sigma, 1e-4 * traits.scale), text)
+    return Finding("psf-misfit", left / max(problem.likelihood.sigma, 1e-4 * traits.scale), text)
 
 
 def _spectra(tuning: Tuning) -> Spectra:
@@ -131,11 +131,11 @@ def _spectra(tuning: Tuning) -> Spectra:
 
 def _signs_of_a_wrong_psf(tuning: Tuning, left: float) -> list[str]:
     """Each limit lies beyond what the right PSF gives on photographs, print, textures, stars and JPEG files."""
-    problem, point, traits = tuning.window.problem, tuning.point, tuning.window.problem.traits
+    problem, point, traits = tuning.window.problem, tuning.point, tuning.window.problem.statistics
     data = _centre(problem.observed)
     if math.prod(data.shape[1:]) < 32 * 32 or min(data.shape[-2:]) < 32:
         return []
-    large = left > max(0.012 * traits.scale, 1.5 * traits.sigma)
+    large = left > max(0.012 * traits.scale, 1.5 * problem.likelihood.sigma)
     structured = large and correlation(_centre(problem.residual(point.predicted))) > 12
     restored = _centre(problem.shown(point.x))
     if (
@@ -151,7 +151,10 @@ def _signs_of_a_wrong_psf(tuning: Tuning, left: float) -> list[str]:
     }
     is_whole = problem.count > 0.999 * problem.observed.size  # Holes and clipping add detail.
     if data.ndim == 3 and problem.blur.uniform and is_whole:
-        spectra, noise = _spectra(tuning), traits.sigma**2 + 1.5 * min(left, 4 * traits.sigma) ** 2
+        spectra, noise = (
+            _spectra(tuning),
+            problem.likelihood.sigma**2 + 1.5 * min(left, 4 * problem.likelihood.sigma) ** 2,
+        )
         signs["the image has detail that this PSF would have removed"] = (
             spectra.excess_detail(noise, tuning.survey.sparse) > 5
         )

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ...backend import fourier
-from ...operators.grid import Grid
+from ...operators.grid import PeriodicGrid
 from .views import View
 
 
-class Canvas(Grid):
+class Canvas(PeriodicGrid):
     """The data, whose unknown pixels (past the frame, missing or saturated) follow the latest prediction."""
 
     def __init__(self, view: View, kernel_shape: tuple[int, ...]) -> None:
