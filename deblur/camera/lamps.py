@@ -14,10 +14,11 @@ from scipy import ndimage
 
 from ..likelihoods import Likelihood
 from ..methods import METHODS
+from ..noise import Noise
+from ..observation import Box
 from ..operators import Convolution
-from ..problem import Problem, Traits
+from ..problem import Problem, Statistics
 
-Box = tuple[slice, ...]
 
 # Levels are shares of white.
 _NEARLY = 0.8  # A trail is brighter than this. It is a lower bound from here on, as compression leaves dents in it.
@@ -31,7 +32,7 @@ _STEPS = 200
 
 
 class Lamps(NamedTuple):
-    layer: np.ndarray  # shaped like the estimate
+    layer: np.ndarray  # over the frame
     glow: np.ndarray  # the layer, blurred
     glare: np.ndarray  # where the data say too little of the rest of the scene
     peaks: np.ndarray  # true at one datum for each lamp
@@ -60,18 +61,16 @@ def _patches(brightest: np.ndarray, level: float, reach: tuple[int, ...]) -> np.
     return kept[labels]
 
 
-def fit(
-    observed: np.ndarray, missing: np.ndarray, where: np.ndarray, blur: Convolution, traits: Traits, white: float
-) -> Lamps | None:
+def fit(whole: Problem, where: np.ndarray, white: float) -> Lamps | None:
     """The lamps behind the trails that are marked in `where`, under unknown borders."""
-    colours = traits.colours
+    observed, blur, colours = whole.observed, whole.blur, whole.statistics.colours
     layer, peaks = np.zeros((len(observed), *blur.shape), observed.dtype), np.zeros(observed.shape, bool)
     for first in range(0, len(observed), colours):
         for box in _groups(where[first], blur.reach):
             part = (slice(first, first + colours), *box)
-            data, holes = np.ascontiguousarray(observed[part]), missing[part]
-            crop = Likelihood(data, traits.noise, traits.sigma, holes, (data > _NEARLY * white) & ~holes)
-            problem = Problem(blur.picture(first // colours).window(box), crop, replace(traits, sky=0.0))
+            data, holes = np.ascontiguousarray(observed[part]), whole.likelihood.missing[part]
+            crop = replace(whole.likelihood, observed=data, missing=holes, saturated=(data > _NEARLY * white) & ~holes)
+            problem = Problem(blur.picture(first // colours).window(box), crop, replace(whole.statistics, sky=0.0))
             if (x := _fitted(problem, white)) is None:
                 continue
             lit, tops = _lit(x.max(0), problem.operator.adjoint(where[part][:1].astype(x.dtype))[0], white)
@@ -84,7 +83,7 @@ def fit(
     glow = blur.forward(layer)
     glare = (glow > _GLARE * white).reshape(-1, colours, *glow.shape[1:]).any(1).repeat(colours, 0)
     layer = ndimage.grey_closing(layer, (1, 3, 3))  # Clipped data say nothing of the inside of a lamp.
-    return Lamps(layer, glow, ndimage.maximum_filter(glare, (1, 3, 3)), peaks)
+    return Lamps(layer[:, *blur.frame], glow, ndimage.maximum_filter(glare, (1, 3, 3)), peaks)
 
 
 def _fitted(problem: Problem, white: float) -> np.ndarray | None:

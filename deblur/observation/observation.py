@@ -26,18 +26,22 @@ class Observation:
     kind: str = ""  # "sky" or "microscope" if its file is marked as a measurement
     stated: tuple[Loaded, ...] = ()  # each channel's PSF, from the optics that its file states
 
+    def block(self, region: Box) -> tuple[Any, Any]:
+        """A region's pixels and mask. Those of a Dask array stay lazy."""
+        return self.pixels[region], None if self.mask is None else self.mask[region]
+
     def read(self, region: Box) -> np.ndarray:
         """A region as planes, in its stored type unless masked pixels have to become NaN."""
-        planes = planes_of(self.axes, self.pixels[region], None if self.mask is None else self.mask[region])
+        planes = planes_of(self.axes, *self.block(region))
         if self.support is None or (inside := self.support.inside(tuple(region[a] for a in self.axes.spatial))).all():
             return planes
         return np.where(inside, planes, np.nan)
 
 
-def planes_of(layout: Axes, block: Any, mask: Any) -> np.ndarray:
-    block = np.ma.asarray(block.compute() if hasattr(block, "compute") else block)
+def planes_of(axes: Axes, block: Any, mask: Any = None) -> np.ndarray:
+    block = np.ma.asarray(block.compute() if is_dask(block) else block)
     missing = np.ma.getmask(block) if mask is None else np.ma.getmask(block) | np.asarray(mask, bool)
-    return layout.planes(np.where(missing, np.nan, block.data) if np.any(missing) else block.data)
+    return axes.planes(np.where(missing, np.nan, block.data) if np.any(missing) else block.data)
 
 
 def as_image(image: Any, name: str = "the image") -> Any:
@@ -55,16 +59,16 @@ def as_image(image: Any, name: str = "the image") -> Any:
     return image
 
 
-def as_mask(mask: Any, layout: Axes) -> Any:
+def as_mask(mask: Any, axes: Axes) -> Any:
     """A mask spread over the image's shape. It may lack any axes but those of a plane."""
     if mask is None:
         return None
-    mask, axes = as_image(mask, "the mask"), range(len(layout.shape))
-    shared = [axis for axis in axes if axis not in (layout.colour, layout.channel)]
-    for kept in axes, layout.spatial, layout.spatial[-2:], shared:
-        if mask.shape == tuple(layout.shape[axis] for axis in kept):
-            return np.broadcast_to(mask[tuple(slice(None) if axis in kept else None for axis in axes)], layout.shape)
-    raise DeblurError(f"the mask has shape {mask.shape}: give one of shape {layout.size}, true where missing")
+    mask, every = as_image(mask, "the mask"), range(len(axes.shape))
+    shared = [axis for axis in every if axis not in (axes.colour, axes.channel)]
+    for kept in every, axes.spatial, axes.spatial[-2:], shared:
+        if mask.shape == tuple(axes.shape[axis] for axis in kept):
+            return np.broadcast_to(mask[tuple(slice(None) if axis in kept else None for axis in every)], axes.shape)
+    raise DeblurError(f"the mask has shape {mask.shape}: give one of shape {axes.size}, true where missing")
 
 
 def is_dask(array: object) -> bool:

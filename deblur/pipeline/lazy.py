@@ -1,28 +1,26 @@
-"""A restoration as a Dask array: the same pieces and the same function, run by whichever scheduler is in use."""
+"""A restoration as a Dask array: the same tasks and the same function, run by whichever scheduler is in use."""
 
-from functools import partial
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
 
-from ..observation import planes_of
-from .piece import Piece
-from .restorer import Restorer
+from ..observation import Observation, sides
+from .execute import Task, run_alone, tasks
+from .plan import Plan
 
 
-def as_dask(restorer: Restorer) -> Any:
-    scene, pieces = restorer.scene, restorer.pieces
-    starts = [sorted({piece.write[axis].start for piece in pieces}) for axis in range(len(restorer.shape))]
-    blocks = np.empty([len(line) for line in starts], object)
-    for piece in pieces:
-        mask = None if scene.mask is None else scene.mask[piece.read]
-        task = dask.delayed(partial(_restore, piece))(scene.pixels[piece.read], mask)
-        place = tuple(line.index(part.start) for line, part in zip(starts, piece.write, strict=True))
-        blocks[place] = da.from_delayed(task, tuple(part.stop - part.start for part in piece.write), restorer.dtype)
+def as_dask(plan: Plan, observation: Observation) -> Any:
+    places, dtype = [task.place(plan) for task in tasks(plan)], np.result_type(observation.pixels.dtype, "f4")
+    starts = [sorted({span.start for span in spans}) for spans in zip(*places, strict=True)]
+    blocks, shared = np.empty([len(line) for line in starts], object), dask.delayed(plan, traverse=False)
+    for task, place in zip(tasks(plan), places, strict=True):
+        values = dask.delayed(_values)(shared, dask.delayed(task, traverse=False), *observation.block(task.read(plan)))
+        index = tuple(line.index(span.start) for line, span in zip(starts, place, strict=True))
+        blocks[index] = da.from_delayed(values, sides(place), dtype)
     return da.block(blocks.tolist())
 
 
-def _restore(piece: Piece, block: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    return piece.restore_alone(planes_of(piece.layout, block, mask)).values
+def _values(plan: Plan, task: Task, block: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    return run_alone(plan, task, block, mask)[1]

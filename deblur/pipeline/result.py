@@ -1,18 +1,21 @@
-"""What `restore` returns."""
+"""What `restore` returns: the image, its plan, and the samples from which the verdict and the history follow."""
 
+import copy
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from ..camera.survey import Survey
-from ..estimate.estimator import EstimatedPSF
+import numpy as np
+
+from ..estimate import Estimate
 from ..path import History
-from ..psf import Loaded
 from ..version import VERSION
-from .content import is_picture
-from .findings import Finding, warned
-from .tuning import Tuning
-from .verdict import Verdict, judge
+from . import assess, psfs
+from .findings import Finding, set_aside, warned
+from .patch import Patch
+from .plan import Plan
 
 RECORD_FORMAT = 1
 
@@ -21,73 +24,126 @@ RECORD_FORMAT = 1
 class Restoration:
     """A restored image, what was chosen for it, and whether to trust it.
 
-    `image` is floating point, in the input's units, and not clipped. Passing `psf`, `method` and `parameter` back
-    to `restore` repeats the result. Where channels were restored apart, `parameter` and `noise` have an entry for
-    each, and so has `psf` if they had one each; `channels` has their own results, without images.
+    Attributes
+    ----------
+    image : array
+        Floating point, in the input's units, and not clipped.
+    psf, method, parameter, only
+        What was used. Passing them back to `restore` repeats the result.
+    rule, reason : str
+        How the parameter was chosen, and some sentences that say why.
+    noise : Noise
+        As it was given or estimated.
+    verdict : Verdict
+        Whether it worked. It is worked out on first use.
+    findings, warnings : tuple
+        All that was noticed, each with a `code`, a `value`, a `text` and whether it `warns`; the texts that warn.
+    history : dict of arrays
+        The walk along the method's path, on the crops that the rule chose on, as in `Solution`.
+    channels : tuple of Restoration
+        Where channels were restored apart, a result for each, with no image. `parameter` and `noise` are then tuples.
+
+    Examples
+    --------
+    >>> from deblur import restore
+    >>> result = restore(np.eye(32), "disk:2", method="gd", parameter=3)
+    >>> result.image.shape, result.method, result.parameter, result.rule
+    ((32, 32), 'gd', 3, 'fixed')
     """
 
     image: Any = field(repr=False)
-    psf: Any = field(repr=False)
-    method: str
-    parameter: Any
-    rule: str
-    reason: str
-    noise: Any
-    channels: tuple["Restoration", ...] = field(default=(), repr=False)
-    only: Any = field(default=None, repr=False)  # the part that was restored, as given or found, unless it was all
-    _label: str = field(default="", repr=False)
-    _found: tuple[Finding, ...] = field(default=(), repr=False)
-    _tuning: Tuning | None = field(default=None, repr=False)  # the crops from which the verdict and history follow
-    _estimate: EstimatedPSF | None = field(default=None, repr=False)
-    _file: dict[str, Any] = field(default_factory=dict, repr=False)
+    _plan: Plan = field(repr=False)
+    _samples: list[Patch] = field(repr=False)
+    _set_aside: Counter[str] | None = field(default=None, repr=False)  # None until every tile has been counted
+    _of_file: tuple[Finding, ...] = field(default=(), repr=False)
+    _file: dict[str, Any] = field(default_factory=dict, repr=False)  # for the record
+
+    def __repr__(self) -> str:
+        return f"Restoration(method={self.method!r}, parameter={self.parameter!r}, rule={self.rule!r})"
+
+    def _with(self, **changes: Any) -> "Restoration":
+        """As `replace`, but the verdict is not worked out again."""
+        vars(other := copy.copy(self)).update(changes)
+        return other
 
     @property
-    def history(self) -> History:
-        """The walk on the crops that the rule chose on, as in `Solution`; the first channel's if there are several."""
-        if self.channels:
-            return self.channels[0].history
-        return self._tuning.history if self._tuning else {}
+    def _blur(self) -> Estimate:
+        assert self._plan.blur is not None
+        return self._plan.blur
+
+    @property
+    def _solved(self) -> list[Patch]:
+        return [sample for sample in self._samples if sample.channel.solver]
+
+    @property
+    def psf(self) -> Any:
+        return psfs.kernels(self._blur)
+
+    @property
+    def only(self) -> Any:
+        return self._plan.only
+
+    @property
+    def method(self) -> str:
+        return self._solved[0].solver.method.name if self._solved else "none"
+
+    @property
+    def rule(self) -> str:
+        return self._solved[0].solver.stop if self._solved else "none"
+
+    @property
+    def parameter(self) -> Any:
+        return self._plan.parameter
+
+    @property
+    def noise(self) -> Any:
+        return tuple(part.noise for part in self.channels) or self._samples[0].channel.camera.image_noise
 
     @cached_property
-    def verdict(self) -> Verdict:
-        """Worked out on first use. Of several channels, it is that of the least sure one that fits worst."""
-        if self.channels:
-            return max(
-                (part.verdict for part in self.channels),
-                key=lambda v: (v.outcome == "unsure", v.outcome != "sharp", v.misfit),
-            )
-        verdict = (
-            judge(self._tuning, trusted=self._estimate is not None)
-            if self._tuning
-            else Verdict(0.0, 1.0, 1.0, (), "sharp")
+    def channels(self) -> tuple["Restoration", ...]:
+        if len(self._samples) == 1 or not self._solved:
+            return ()
+        blurs = [replace(self._blur, psfs=self._blur.psfs[k : k + 1] or self._blur.psfs) for k in range(len(self._samples))]
+        return tuple(
+            Restoration(None, replace(self._plan, blur=blur, parameter=sample.channel.parameter), [sample])
+            for blur, sample in zip(blurs, self._samples, strict=True)
         )
-        if self._estimate is not None:
-            return replace(verdict, outcome=self._estimate.outcome, advice=self._estimate.advice)
-        if any(
-            finding.code in ("psf-changed", "psf-narrow", "psf-misfit") for finding in (*self._found, *verdict.findings)
-        ):
-            can_estimate = self._tuning is not None and is_picture(self._tuning.survey)
-            return replace(verdict, outcome="unsure", advice="auto" if can_estimate else "report")
-        return verdict
+
+    @cached_property
+    def verdict(self) -> assess.Verdict:
+        if self.channels:
+            return assess.worst([part.verdict for part in self.channels])
+        return assess.assess(self._samples[0], self._blur, self._plan.findings)
+
+    @cached_property
+    def history(self) -> History:
+        if not self._solved:
+            return {}
+        sample = self._solved[0]
+        columns = sample.walked or sample.solver.trace(sample.problem, sample.channel.choice.parameter).history
+        degrees = {"parameter": sample.solver.method.degree, "gcv": 2, "whiteness": 0, "freedom": 0}
+        unit = np.float64(sample.channel.camera.units.unit)
+        with np.errstate(over="ignore"):
+            return columns if unit == 1 else {k: v * unit ** degrees.get(k, 1) for k, v in columns.items()}
+
+    @property
+    def reason(self) -> str:
+        choices = [f"Channel {k}: {part._choice[0]}" for k, part in enumerate(self.channels, 1)] or [self._choice[0]]
+        notes = [each.text for each in self._of_the_run() if not each.warns]
+        return " ".join(filter(None, [self._blur.reason, *choices, *notes])) or "Left as it is."
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """All that was noticed, each with a `code`, a measured `value`, a `text`, and whether it `warns`."""
-        own = (
+        each = [
             finding._replace(text=f"Channel {k}: {finding.text}")
-            for k, channel in enumerate(self.channels, 1)
-            for finding in channel.findings
-        )
-        return (*self._found, *(own if self.channels else self.verdict.findings))
+            for k, part in enumerate(self.channels, 1)
+            for finding in part._of_the_channel()
+        ]
+        return (*self._of_file, *self._of_the_run(), *(each if self.channels else self._of_the_channel()))
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """Sentences that say what looks wrong and what to try. Empty if nothing does."""
         return tuple(finding.text for finding in self.findings if finding.warns)
-
-    @property
-    def _changed_psf(self) -> bool:
-        return any(finding.code == "psf-changed" for finding in self._found)
 
     def record(self) -> dict[str, Any]:
         """Everything but the arrays, ready for JSON."""
@@ -95,7 +151,7 @@ class Restoration:
             "format": RECORD_FORMAT,
             "version": VERSION,
             **self._file,
-            "psf": self._label,
+            "psf": ", ".join(each.label for each in self._blur.psfs) or "operator",
             **{name: getattr(self, name) for name in ("method", "parameter", "rule", "reason")},
             "noise": [asdict(noise) for noise in self.noise] if self.channels else asdict(self.noise),
             "verdict": {name: value for name, value in vars(self.verdict).items() if name != "findings"},
@@ -103,41 +159,34 @@ class Restoration:
             "findings": [finding._asdict() for finding in self.findings],
         }
 
+    @property
+    def _choice(self) -> tuple[str, tuple[str, ...]]:
+        """Why one channel has its parameter, and any warning of that."""
+        if not self._solved:
+            return "Left as it is." * (len(self._plan.channels) > 1 and self._plan.changes), ()
+        sample = self._samples[0]
+        note = sample.point.note if sample.solver.method.notes else ""
+        return sample.solver.explain(sample.channel.choice._replace(parameter=self.parameter), note)
 
-def describe(
-    image: Any,
-    surveys: list[Survey],
-    tunings: list[Tuning],
-    psfs: list[Loaded],
-    reasons: list[str],
-    found: tuple[Finding, ...],
-) -> Restoration:
-    """The result of these tunings. With none, the image was left as it is."""
-    parts = tuple(map(_of_channel, tunings))
-    whole = parts[0] if parts else Restoration(None, None, "none", None, "none", "", surveys[0].model.noise)
-    if len(parts) > 1:
-        reason = " ".join(f"Channel {k}: {part.reason}" for k, part in enumerate(parts, 1))
-        parameters, noises = (tuple(getattr(part, name) for part in parts) for name in ("parameter", "noise"))
-        whole = Restoration(None, None, whole.method, parameters, whole.rule, reason, noises, parts)
-    of_psfs = warned("psf", dict.fromkeys(text for each in psfs for text in each.warnings))
-    return replace(
-        whole,
-        image=image,
-        psf=psfs[0].kernel if len(psfs) == 1 else [each.kernel for each in psfs],
-        reason=" ".join(filter(None, (*reasons, whole.reason, *(each.text for each in found if not each.warns))))
-        or "Left as it is.",
-        _label=", ".join(each.label for each in psfs),
-        _found=(*of_psfs, *found, *whole._found),
-    )
+    def _of_the_channel(self) -> Iterator[Finding]:
+        yield from warned("edge", self._choice[1])
+        if self._solved and (offset := self._samples[0].channel.camera.offset):
+            yield Finding("offset", offset, f"Took {offset:.4g} for the camera's offset.", False)
+        yield from self.verdict.findings
 
-
-def _of_channel(tuning: Tuning) -> Restoration:
-    solver, choice, survey = tuning.solver, tuning.reported, tuning.survey
-    reason, edge = solver.explain(choice, tuning.point.note if solver.method.notes else "")
-    found = warned("edge", edge)
-    if survey.offset:
-        found += (Finding("offset", survey.offset, f"Took {survey.offset:.4g} for the camera's offset.", False),)
-    psf, noise = survey.model.blur.kernel, survey.model.noise
-    return Restoration(
-        None, psf, solver.method.name, choice.parameter, solver.stop, reason, noise, _found=found, _tuning=tuning
-    )
+    def _of_the_run(self) -> Iterator[Finding]:
+        yield from (*assess.doubts(self._blur), *self._plan.findings)
+        if not self._solved:
+            return
+        sampled = self._set_aside is None
+        counts = sum((each.posed[1].counts() for each in self._solved), Counter[str]()) if sampled else self._set_aside
+        yield from set_aside(counts or Counter(), not sampled)
+        channel, method, settings = self._solved[0].channel, self._solved[0].solver.method, self._plan.settings
+        if method.caveat:
+            yield Finding("caveat", None, method.caveat, False)
+        if (settings.amount, settings.grain) != (1, 0):
+            used = f"Used amount {settings.amount:g} and grain {settings.grain:g}"
+            yield Finding("look", float(settings.amount), f"{used}; the verdict is of amount 1 with no grain.", False)
+        if channel.device is not None and not channel.suits_devices:
+            cause = "A blur that varies" if method.portable else f"Method {method.name}"
+            yield Finding("device", None, f"{cause} cannot use device {channel.device}, so NumPy did it on the CPU.")
