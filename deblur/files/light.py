@@ -65,9 +65,18 @@ class Light:
         return float(self.picture.white or 1)
 
     @property
+    def is_tagged(self) -> bool:
+        """Whether the file or the user says how values relate to light, be it in proportion."""
+        return bool(self.curve or self.picture.metadata.keys() & {"icc", "transfer"})
+
+    @property
+    def has_instrument(self) -> bool:
+        return bool(self.picture.metadata.keys() & {"tiff_flavour", "fits_header", "spacing", "bayer"})
+
+    @property
     def scale(self) -> float | None:
         """The value of white, if this is a picture that would look the same at another depth, and no measurement."""
-        return self.white if self.curve or "S" in self.picture.axes else None
+        return self.white if self.is_tagged or self.picture.has_colour_model else None
 
     @property
     def ceiling(self) -> float | None:

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from ..errors import unknown
-from ..io import SRGB, Picture, records
+from ..io import Picture, records, tags
 from ..pipeline.findings import Finding, warned
 from ..pipeline.layout import Box
+from . import levels
 from .light import Light
 
 DTYPES = "uint8", "uint16", "int16", "uint32", "int32", "float32", "float64"
+_MAY_MOVE = 0.02  # the share of a measurement's light that rounding may move
 
 
 def as_dtype(dtype: Any) -> np.dtype:
@@ -21,59 +23,44 @@ def as_dtype(dtype: Any) -> np.dtype:
 
 
 class Store:
-    """Turns light into the values of an output file, and counts those that its type cannot hold.
+    """Turns light into the values of an output file in the format `name`, and notes what its type cannot hold.
 
     `origin` is where the output's first pixel lies in the source, along the axes on which the frame moves.
     """
 
-    def __init__(self, light: Light, dtype: Any, history: str = "", origin: dict[str, int] | None = None) -> None:
+    def __init__(
+        self, light: Light, dtype: Any, history: str = "", origin: dict[str, int] | None = None, name: str = ""
+    ) -> None:
         source = light.picture
         own = np.dtype("u1") if source.pixels.dtype == bool else source.pixels.dtype
         self.light, self.dtype = light, own if dtype is None else as_dtype(dtype)
-        self.encode = light.encode
         metadata = {**source.metadata, "history": history, "origin": origin or {}}
         metadata.pop(records.KEY, None)  # It is of the source's making.
         if self.dtype != own or metadata.get("bits", 8) < 8:
             metadata.pop("bits", None)
-        if metadata.get("camera_raw") and self.dtype == "u1" and not light.curve:  # Linear, it would lose the shadows.
-            self.encode, metadata["transfer"] = Light(source, SRGB).encode, "srgb"
-            del metadata["icc"]
         self.like = Picture(np.broadcast_to(np.zeros((), self.dtype), source.pixels.shape), source.axes, metadata)
         if source.nodata is not None and self.like.nodata is None:
             metadata["nodata"] = np.nan if self.dtype.kind == "f" else int(np.iinfo(self.dtype).min)
-        self.is_picture, self.converts = light.scale is not None, self.dtype != own
-        self.factor = self._factor() if self.converts or source.pixels.dtype == bool else 1.0
-        self.below = self.above = self.count = 0
+        self.factor = levels.factor(light, self.like) if self.dtype != source.pixels.dtype else 1.0
+        render = levels.rendering(light, self.like, self.factor, name)
+        if render:
+            self.like.metadata = tags.with_srgb_curve(metadata)
+        self.encode, self.converts = render or light.encode, self.dtype != own or bool(render)
+        self.measures = light.scale is None and self.factor == 1 and not _is_grey_photograph(light, name)
+        self.cut = self.count = 0
+        self.loss = ""  # how a measurement has suffered, if it has
         self.notes: tuple[Finding, ...] = ()
-
-    def in_floats(self) -> "Store":
-        """A fresh store for the same values, in a type that holds them all."""
-        metadata, dtype = self.like.metadata, np.result_type(self.dtype, "f4")
-        store = Store(self.light, dtype, metadata["history"], metadata["origin"])
-        store.like.metadata[records.KEY] = metadata.get(records.KEY)
-        text = f"Written as {dtype}, since {self.dtype} would have clipped the result."
-        store.encode, store.notes = self.encode, (Finding("floats", None, text, False),)
-        return store
-
-    def _factor(self) -> float:
-        """A picture keeps its look in another type, and a measurement its values, as long as the type can show them."""
-        pixels, white = self.light.picture.pixels, self.like.white
-        if self.light.picture.white is not None:
-            rescaled = pixels.dtype.itemsize <= 2 and (self.is_picture or self.dtype == "u1")
-            return (white or 1) / self.light.white if rescaled else 1.0
-        if white is None:
-            return 1.0
-        y = self.like.axes.index("Y")
-        bands = (pixels[(slice(None),) * y + (slice(top, top + 256),)] for top in range(0, pixels.shape[y], 256))
-        large = (np.any((band > 2) & np.isfinite(band) & ~self.light.lacks(band)) for band in bands)
-        return 1.0 if any(large) else white  # floats of 0 to 1
 
     def values(self, light: np.ndarray) -> np.ndarray:
         return self._cast(self.encode(light), count=True)
 
-    def put(self, sink: Any, region: Box, light: np.ndarray) -> None:
+    def put(self, sink: Any, region: Box, light: np.ndarray, exact: bool = False) -> None:
+        """With `exact`, a pixel whose light is the source's gets the source's value, which a curve may not give."""
         source = self.light.picture
         values = self.values(light)
+        if exact:
+            stored = source.pixels[region]
+            values = np.where(light == self.light.decode(stored), stored, values)
         sink[region] = values if source.nodata is None else self._with_gaps(values, region)
         if source.has_alpha and region[-1].start == 0:
             alpha = (*region[:-1], slice(source.samples - 1, source.samples))
@@ -83,15 +70,18 @@ class Store:
         values = values * self.factor if self.factor != 1 else values
         if self.like.white is None:
             high = float(np.finfo(self.dtype.name).max)
-            low, values = -high, values.astype(np.result_type(values, self.dtype))
+            low, rounded = -high, values.astype(np.result_type(values, self.dtype))
         else:
             low, high = np.iinfo(self.dtype).min, np.nextafter(self.like.white + 0.5, 0)  # 2⁶³ - 1 is no float
-            values = np.rint(np.nan_to_num(values), dtype="f4" if self.dtype.itemsize < 4 else "f8")
+            values = np.nan_to_num(values)
+            rounded = np.rint(values, dtype="f4" if self.dtype.itemsize < 4 else "f8")
+        held = rounded.clip(low, high)
         if count:
-            self.below += int(np.count_nonzero(values < low))
-            self.above += int(np.count_nonzero(values > high))
-            self.count += values.size
-        return values.clip(low, high).astype(self.dtype)
+            above = int(np.count_nonzero(rounded > high))
+            self.cut, self.count = self.cut + above + int(np.count_nonzero(rounded < low)), self.count + values.size
+            if self.measures and not self.loss:
+                self.loss = "clipped" if above else "rounded away" if self.like.white and _moved(values, held) else ""
+        return held.astype(self.dtype)
 
     def _with_gaps(self, values: np.ndarray, region: Box) -> np.ndarray:
         """The mark for "no data" where the source has it, and nowhere else."""
@@ -111,7 +101,7 @@ class Store:
     @property
     def clipped(self) -> float:
         """The share of values that were cut to the type's range."""
-        return float((self.below + self.above) / max(1, self.count))
+        return self.cut / max(1, self.count)
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -120,10 +110,23 @@ class Store:
     @property
     def warnings(self) -> tuple[str, ...]:
         """Clipping is what white and black mean in a picture, but it falsifies a measurement."""
-        if self.converts and self.clipped > 0.25:
+        if self.loss:
+            return (f"Light was {self.loss} in {self.dtype}: write a TIFF with --dtype float32 to keep it.",)
+        if self.converts and self.factor == 1 and self.clipped > 0.25:
             return (f"{self.clipped:.0%} of the values do not fit {self.dtype} and were clipped: leave --dtype out.",)
-        if self.is_picture or self.dtype == "u1" or not self.above:
-            return ()
-        return (
-            f"{self.above} values were too bright for {self.dtype} and were clipped: use --dtype float32 to keep them.",
-        )
+        return ()
+
+
+def _moved(values: np.ndarray, held: np.ndarray) -> bool:
+    """Whether the errors count beside the light over the darkest value, which may be a camera's offset."""
+    mean = values.mean()
+    return bool(np.abs(held - values).mean() > _MAY_MOVE * (mean - max(0, values.min())) + 1e-5 * abs(mean))
+
+
+def _is_grey_photograph(light: Light, name: str) -> bool:
+    """One plain 8-bit plane that is not mostly dark, on its way to a format that viewers show."""
+    picture = light.picture
+    if picture.white != 255 or picture.axes != "YX" or light.has_instrument or name in ("NPY", "FITS", "Zarr"):
+        return False
+    middle = picture.pixels.shape[0] // 2
+    return bool(np.mean(picture.pixels[max(0, middle - 512) : middle + 512] >= 32) > 0.25)

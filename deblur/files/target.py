@@ -1,8 +1,9 @@
 """A restoration on its way into an output file."""
 
+import itertools
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,22 @@ import numpy as np
 
 from ..errors import DeblurError
 from ..io import Outputs, create_image, records
+from ..io.faults import writing
 from ..io.files import copy_image, reserve_image
+from ..io.formats import by_suffix
+from ..io.lazy import spool
 from ..io.outputs import PathLike
+from ..pipeline.findings import Finding
 from ..pipeline.layout import Box
 from ..pipeline.restorer import Restorer, result_shape
 from . import mosaic
 from .source import Source
 from .store import Store
 
-Blocks = Callable[[], Iterable[tuple[Box, np.ndarray]]]  # a fresh run, with each block at its place in the scene
+Blocks = Callable[[], Iterable[tuple[Box, np.ndarray]]]  # a run, with each block at its place in the scene
 
 
-class _Clipped(Exception):
+class _Lost(Exception):
     """A measurement does not fit its file's integers, so the writing starts again in floats."""
 
 
@@ -33,45 +38,63 @@ class Target:
     path: PathLike
     shape: tuple[int, ...]  # without alpha
     store: Store
-    may_clip: bool
+    may_float: bool
 
     @classmethod
     def reserve(cls, outputs: Outputs, path: PathLike, opened: Source, frame: "Frame", dtype: Any) -> "Target":
-        shape, origin = frame
-        store = Store(opened.light, dtype, "", origin)
-        is_fits = reserve_image(outputs, path, store.like, _with_alpha(shape, opened)).name == "FITS"
-        return cls(
-            outputs, path, shape, store, not is_fits or dtype is not None or store.is_picture or store.dtype.kind == "f"
-        )
+        (shape, origin), light, own = frame, opened.light, opened.light.picture.pixels.dtype
+        with writing(Path(path)):
+            chosen = by_suffix(Path(path))
+        if dtype is None and light.scale and own.name not in ("bool", *chosen.dtypes):
+            dtype = chosen.dtypes[-1]
+        store = Store(light, dtype, "", origin, chosen.name)
+        reserve_image(outputs, path, store.like, _with_alpha(shape, opened))
+        may_float = dtype is None and store.measures and own != light.dtype and "float32" in chosen.dtypes
+        return cls(outputs, path, shape, store, may_float)
 
     def write(self, source: Path, opened: Source, restorer: Restorer, record: dict[str, Any], blocks: Blocks) -> Any:
         """Gives the image in the source's stored units, or None if the source is too large to hold."""
         store, light, picture = self.store, opened.light, opened.light.picture
         store.like.metadata |= {"history": history(restorer), records.KEY: record}
         if light is not store.light:
-            store.encode = light.encode
+            store.light, store.encode = light, light.encode if store.encode == store.light.encode else store.encode
         image = np.empty(self.shape, light.dtype) if isinstance(picture.pixels, np.ndarray) else None
         if not (restorer.changes or store.converts) and opened.scene.mask is None and picture.pixels.dtype.kind in "iu":
             copy_image(self.outputs, self.path, source, picture.pixels, store.like)
             return None if image is None else picture.pixels[..., : self.shape[-1]].astype(light.dtype)
-        fill = partial(self._fill, opened, blocks, image)
-        try:
-            fill()
-        except _Clipped:
-            self.store, self.may_clip = store.in_floats(), True
-            fill()
+        exact = bool(restorer.part or not restorer.changes) and not store.converts and self.shape == light.shape
+        run, done = (opened.in_file(*restored) for restored in blocks()), list[Box]()
+        with ExitStack() as stack:
+            kept: Any = image
+            if image is None and self.may_float:  # so that nothing is solved twice
+                stand_in = stack.enter_context(self.outputs.writing(self.path))
+                kept = stack.enter_context(spool(stand_in.parent, self.shape, light.dtype))
+            try:
+                self._fill(opened, run, kept, done, exact)
+            except _Lost:
+                self._turn_to_floats()
+                self._fill(opened, itertools.chain(((box, kept[box]) for box in done), run), image, [], False)
         return image
 
-    def _fill(self, opened: Source, blocks: Blocks, image: np.ndarray | None) -> None:
+    def _fill(
+        self, opened: Source, run: Iterable[tuple[Box, np.ndarray]], kept: Any, done: list[Box], exact: bool
+    ) -> None:
         store, shape = self.store, _with_alpha(self.shape, opened)
         with create_image(self.path, store.like, shape, store.dtype, self.outputs, reserved=True) as sink:
-            for restored in blocks():
-                region, block = opened.in_file(*restored)
-                store.put(sink, region, block)
-                if store.clipped and not self.may_clip:
-                    raise _Clipped
-                if image is not None:
-                    image[region] = opened.light.encode(block)
+            for region, block in run:
+                store.put(sink, region, block, exact)
+                done.append(region)
+                if kept is not None:
+                    kept[region] = opened.light.encode(block)
+                if self.may_float and (store.loss or store.cut):
+                    raise _Lost
+
+    def _turn_to_floats(self) -> None:
+        old, told = self.store, self.store.like.metadata
+        self.store, self.may_float = Store(old.light, old.light.dtype, told["history"], told["origin"]), False
+        self.store.like.metadata[records.KEY] = told[records.KEY]
+        text = f"Written as {self.store.dtype}, since light would have been {old.loss or 'clipped'} in {old.dtype}."
+        self.store.notes = (Finding("floats", None, text, False),)
 
 
 Frame = tuple[tuple[int, ...], dict[str, int]]

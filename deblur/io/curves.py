@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +25,7 @@ class Curve:
     name: str
     _to_light: Callable[[np.ndarray], np.ndarray] = field(repr=False, compare=False)
     _to_stored: Callable[[np.ndarray], np.ndarray] = field(repr=False, compare=False)
+    headroom: float = 1.0  # the light of the top value over that of diffuse white, which is above 1 in HDR
 
     def decode(self, x: ArrayLike) -> np.ndarray:
         """Stored values to linear light."""
@@ -58,11 +60,11 @@ def _look_up(inputs: np.ndarray, outputs: np.ndarray, x: np.ndarray) -> np.ndarr
     return np.interp(x, inputs, outputs) + slope * np.maximum(x - inputs[-1], 0)
 
 
-def _tabulated(name: str, light: np.ndarray) -> Curve:
+def _tabulated(name: str, light: np.ndarray, headroom: float = 1) -> Curve:
     """The curve through `light` at `_RAMP`, less its flat parts, which would have no inverse."""
     light, first = np.unique(np.maximum.accumulate(light / light[-1]), return_index=True)
     stored = _RAMP[first]
-    return Curve(name, partial(_look_up, stored, light), partial(_look_up, light, stored))
+    return Curve(name, partial(_look_up, stored, light), partial(_look_up, light, stored), headroom)
 
 
 SRGB = _power("sRGB", 2.4, 0.055, 12.92, 0.04045)
@@ -80,10 +82,11 @@ def named(transfer: str | float) -> Curve | None:
             return _power("BT.709", 1 / 0.45, 0.0992968, 4.5, 0.0812429)
         case "pq":  # ITU-R BT.2100, as is HLG
             p = x ** (1 / 78.84375)
-            return _tabulated("PQ", ((p - 0.8359375).clip(0) / (18.8515625 - 18.6875 * p)) ** (16384 / 2610))
+            light = ((p - 0.8359375).clip(0) / (18.8515625 - 18.6875 * p)) ** (16384 / 2610)
+            return _tabulated("PQ", light, 10000 / 203)  # BT.2408 puts white at 203 cd/m², and at 75% of HLG's signal.
         case "hlg":
             upper = (np.exp((x - 0.55991073) / 0.17883277) + 0.28466892) / 12
-            return _tabulated("HLG", np.where(x <= 0.5, x**2 / 3, upper))
+            return _tabulated("HLG", np.where(x <= 0.5, x**2 / 3, upper), 1 / 0.26496)
     gamma = float(transfer)
     return None if abs(gamma - 1) < 0.005 else _power(f"gamma {gamma:.3g}", gamma)
 
@@ -122,6 +125,23 @@ def primaries(xy: Sequence[float]) -> tuple[float, ...] | None:
     area = np.linalg.det(np.column_stack([points[1:], np.ones(3)]))
     possible = abs(area) > 1e-3 and points[0].min() > 0 and np.abs(points).max() <= 1.01
     return tuple(xy) if possible and not np.allclose(xy, _SRGB_CHROMATICITIES, atol=2e-3) else None
+
+
+def primaries_of(profile: bytes) -> tuple[float, ...] | None:
+    """As `primaries`, for an RGB profile. They are adapted to D50, as in any profile."""
+    import imagecodecs
+
+    def corners(profile: bytes) -> np.ndarray:
+        colours = np.array([[[1, 1, 1], *np.eye(3)]], np.float32)
+        spaces: dict[str, Any] = {"colorspace": "rgb", "outcolorspace": "xyz", "intent": 1}
+        xyz = imagecodecs.cms_transform(colours, profile, imagecodecs.cms_profile("xyz"), **spaces)[0]
+        return (xyz[:, :2] / xyz.sum(1, keepdims=True)).ravel()
+
+    try:
+        xy = corners(profile)
+    except imagecodecs.CmsError:
+        return None
+    return None if np.allclose(xy, corners(imagecodecs.cms_profile("srgb")), atol=2e-3) else primaries(xy.tolist())
 
 
 def make_profile(curve: Curve | None, grey: bool, chromaticities: Sequence[float] | None) -> bytes:

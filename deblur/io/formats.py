@@ -73,6 +73,7 @@ FORMATS = (
            ("grey",), True),
     ZARR,
 )  # fmt: skip
+FOR_SCREENS = frozenset(entry.name for entry in FORMATS if not entry.piecewise)
 SUFFIXES = frozenset(suffix for entry in FORMATS for suffix in entry.suffixes)
 
 # The magic is Canon's, Olympus's, Panasonic's, Fujifilm's, Sigma's and Minolta's. Other raw files start as TIFF does.
@@ -189,13 +190,19 @@ def check_replaceable(path: Path) -> None:
         raise DeblurError("it is a folder that holds other things than one Zarr image; choose another name")
 
 
-def target_format(path: Path, plan: Picture) -> Format:
-    """The format that a suffix asks for, provided that it can hold `plan`."""
+def by_suffix(path: Path) -> Format:
+    """The format that an output's name asks for."""
     chosen = next((entry for entry in FORMATS if path.suffix.lower() in entry.suffixes), None)
     if chosen is None and path.suffix.lower() in READ_SUFFIXES:
         raise DeblurError(f"{path.suffix} files are read but not written; write .tif, which holds all that they do")
     if chosen is None:
         raise unknown("suffix", path.suffix, (entry.suffixes[0] for entry in FORMATS))
+    return chosen
+
+
+def target_format(path: Path, plan: Picture) -> Format:
+    """The format that a suffix asks for, provided that it can hold `plan`."""
+    chosen = by_suffix(path)
     check_replaceable(path)
     if lack := chosen.lacks(plan):
         able = ", ".join(entry.suffixes[0] for entry in FORMATS if not entry.lacks(plan))

@@ -8,9 +8,10 @@ import errno
 import itertools
 import math
 import shutil
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -161,6 +162,17 @@ def check_space(path: Path, size: int) -> None:
     usage = shutil.disk_usage(path)
     if usage.total and size > usage.free:  # Some network file systems report no size at all.
         raise OSError(errno.ENOSPC, "No space left on device")
+
+
+@contextmanager
+def spool(folder: Path, shape: Sequence[int], dtype: DTypeLike) -> Iterator[RawArray]:
+    """Room for pixels in a hidden file, which is removed afterwards."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    check_space(folder, size)
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as hidden:
+        with (path := Path(hidden, "pixels")).open("wb") as file:
+            file.truncate(size)
+        yield RawArray(path, 0, shape, dtype)
 
 
 class _Rearranged(LazyArray):

@@ -52,6 +52,12 @@ class Picture:
         return self.samples > 1 and bool(self.metadata.get("alpha", usual))
 
     @property
+    def has_colour_model(self) -> bool:
+        """Whether the samples are those of a picture, such as RGB or grey with alpha, and not bands of data."""
+        counts = (4,) if self.metadata.get("cmyk") else (1, 3)
+        return "S" in self.axes and self.samples - self.has_alpha in counts and not self.metadata.get("tiff_bands")
+
+    @property
     def has_colour_planes(self) -> bool:
         """Whether the channels are the red, green and blue of one picture, as in a colour FITS file."""
         return bool(self.metadata.get("rgb")) and self.axes == "CYX" and self.pixels.shape[0] == 3

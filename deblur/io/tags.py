@@ -8,7 +8,7 @@ from typing import Any
 
 from . import curves
 from .lazy import rearranged
-from .picture import Picture
+from .picture import Picture, present
 from .quiet import quietly
 
 EXIF_PREFIX = b"Exif\0\0"
@@ -117,6 +117,14 @@ def exif_for(picture: Picture) -> bytes:
         link = patch(struct.unpack_from(order + "I", exif, 4)[0], {ORIENTATION: 1})
         struct.pack_into("I", exif, link, 0)
     return bytes(exif)
+
+
+def with_srgb_curve(metadata: dict[str, Any]) -> dict[str, Any]:
+    """The metadata of a picture that has been encoded anew under sRGB's curve, in the primaries that it had."""
+    primaries = metadata.get("chromaticities") or ("icc" in metadata and curves.primaries_of(metadata["icc"]))
+    chunks = [chunk for chunk in metadata.get("png_chunks", ()) if chunk[0] in (b"tEXt", b"zTXt", b"iTXt", b"pHYs")]
+    kept = {key: value for key, value in metadata.items() if key not in ("icc", "exposure", "png_chunks")}
+    return kept | present(transfer="srgb", chromaticities=primaries, png_chunks=chunks)
 
 
 def profile_for(picture: Picture, *, must_match: bool = False, for_show: bool = False) -> bytes | None:

@@ -1,7 +1,6 @@
 """Writing a TIFF. Pixels come in any order and compressed strips must go out in theirs, so they are spooled."""
 
 import math
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 import tifffile
 
 from . import imagej, limits, ome, tags, tiff_exif, tiff_tags
-from .lazy import RawArray, Sink, check_space
+from .lazy import Sink, check_space, spool
 from .picture import Picture, present
 
 _MAX_CLASSIC = 2**32 - 2**26  # bytes of pixels that leave room for tags under 32-bit offsets
@@ -35,9 +34,9 @@ def create(path: Path, plan: Picture) -> Iterator[Sink]:
     compressed = _fiji_inflates(bare) and not (large and is_imagej)
     rows = max(1, _STRIP // (math.prod(shape[y + 1 :]) * dtype.itemsize))
     with ExitStack() as stack:
-        spool: Any = _spool(stack, path, plan) if spooled else np.zeros(shape, dtype)
-        yield spool
-        strips = _strips(spool, bare, rows)
+        pixels: Any = stack.enter_context(spool(path.parent, shape, dtype)) if spooled else np.zeros(shape, dtype)
+        yield pixels
+        strips = _strips(pixels, bare, rows)
         with tifffile.TiffWriter(
             path, byteorder="<", bigtiff=large and not is_imagej, imagej=is_imagej, ome=False
         ) as writer:
@@ -57,13 +56,6 @@ def create(path: Path, plan: Picture) -> Iterator[Sink]:
                 file.writelines(strip.tobytes() for strip in strips)
     if not large:
         tiff_exif.append(path, plan)
-
-
-def _spool(stack: ExitStack, path: Path, plan: Picture) -> RawArray:
-    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=".unfinished-", dir=path.parent))
-    with (spool := Path(folder, "pixels")).open("wb") as file:
-        file.truncate(plan.pixels.nbytes)
-    return RawArray(spool, 0, plan.pixels.shape, plan.pixels.dtype)
 
 
 def _strips(pixels: Any, plan: Picture, rows: int) -> Iterator[np.ndarray]:

@@ -136,11 +136,12 @@ def create(path: Path, plan: Picture) -> Iterator[Sink]:
     if metadata.get("ome_zarr"):
         level = attributes.get("ome", attributes)["multiscales"][0]["datasets"][0]
         _move(level, [metadata.get("origin", {}).get(axis, 0) for axis in plan.axes])
-        zarr.create_group(path, zarr_format=version, attributes=attributes)
+        zarr.create_group(path, zarr_format=version, attributes=attributes, overwrite=True)
         name, attributes = level["path"], {}
     array = zarr.create_array(
         path,
         name=name,
+        overwrite=True,  # the hidden stand-in, which may hold a first try
         shape=shape,
         dtype=plan.pixels.dtype,
         chunks=tuple(min(n, _CHUNK) if a in "YXS" else 1 for a, n in zip(plan.axes, shape, strict=True)),

@@ -80,7 +80,7 @@ def test_another_type_keeps_a_pictures_look_and_a_measurements_values(tmp_path):
     )
 
 
-def test_a_hyperstack_keeps_its_axes_and_warns_of_clipping_and_of_another_voxel_size(tmp_path):
+def test_a_hyperstack_keeps_its_axes_and_its_peaks_and_warns_of_another_voxel_size(tmp_path):
     psf, scene = deblur.psf.gaussian((1, 1, 1)), np.full((16, 40, 40), 100.0)
     scene[8, 20, 20] = 400_000
     counts = deblur.noise.poisson(observe(scene, psf)[1])
@@ -92,9 +92,9 @@ def test_a_hyperstack_keeps_its_axes_and_warns_of_clipping_and_of_another_voxel_
     with tifffile.TiffFile(tmp_path / "out.tif") as file:
         written = file.asarray()
         assert (file.series[0].axes, file.imagej_metadata["spacing"]) == ("ZCYX", 0.3)
-    assert (written[4, 0, 16, 16], written[:, 1].min(), written[:, 1].max()) == (65535, 50, 50)
+    assert written[4, 0, 16, 16] > 65535
+    np.testing.assert_allclose(written[:, 1], 50, atol=0.5)
     assert "0.2 µm along Z" in result.warnings[0]
-    assert "--dtype float32" in result.warnings[1]
 
 
 def test_fits_keeps_its_header_and_gains_a_history_line(tmp_path):
