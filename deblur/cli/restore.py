@@ -143,7 +143,7 @@ class _Grouped(click.Command):
 )
 @click.option("--skip-existing", is_flag=True, help="Pass over files that are finished.")
 @click.option("--recursive", is_flag=True, help="Take the folders within folders too.")
-@click.option("--hold", is_flag=True, help="Choose on the first file, and treat all alike.")
+@click.option("--hold", is_flag=True, help="Choose on the first file that is not blank, and treat all alike.")
 @click.option(
     "--tile",
     default="auto",
@@ -175,37 +175,32 @@ def restore(
     """
     if output is None and options["preview"] is None:
         raise click.UsageError("Missing option '-o' / '--output': name the file to write, or give --preview.")
-    from ..backend import loops
     from ..files import batch, restore_file
     from ..files.listing import Listing, is_folder
-    from ..files.single import AUTO
     from ..io import Outputs
     from ..progress import bar
 
     # Only what was typed overrules the record of --like.
     options = {name: value for name, value in options.items() if context.get_parameter_source(name) is not _DEFAULT}
-    kernel = list(psf) if len(psf) > 1 else (*psf, AUTO)[0]
+    if psf:
+        options["psf"] = list(psf) if len(psf) > 1 else psf[0]
     if output is None:
         if len(sources) > 1 or is_folder(sources[0]):
             raise click.UsageError("A preview is for one file: name one.")
-        tell(restore_file(sources[0], None, kernel, progress=True, **options).record(), as_json, verbose, is_sheet=True)
+        tell(restore_file(sources[0], None, progress=True, **options).record(), as_json, verbose, is_sheet=True)
         return 0
     target = Path(output)
     into_folder = output.endswith(("/", os.sep)) or suffix is not None
     if len(sources) > 1 or any(map(is_folder, (*sources, target))) or into_folder:
         listing = Listing.of(sources, target, suffix, recursive, skip_existing)
-        account = Account(listing, as_json, verbose, batch.begin(listing, kernel, options))
+        account = Account(listing, as_json, verbose, batch.begin(listing, options, hold))
         with bar(True) as advance:
-            if hold and listing.todo:
-                kernel, options = batch.held(listing, kernel, options)
-            for pair, outcome in batch.run(listing, kernel, options, advance):
+            for pair, outcome in batch.run(listing, options, hold, advance):
                 account.add(pair, outcome)
         return account.close()
     if skip_existing and os.path.exists(target):  # noqa: PTH110 - it may be no valid name
         Outputs(True, sources).check(target)
         shared.say(f"{target} is there already.")
     else:
-        if context.obj:
-            loops.expect_one_job()
-        tell(restore_file(sources[0], target, kernel, progress=True, **options).record(), as_json, verbose)
+        tell(restore_file(sources[0], target, progress=True, **options).record(), as_json, verbose)
     return 0

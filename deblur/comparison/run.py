@@ -16,13 +16,13 @@ from ..errors import DeblurError
 from ..io.limits import memory
 from ..noise import Noise, Seed
 from ..observation import Observation
-from ..pipeline import psfs
-from ..pipeline.arrays import opened
-from ..pipeline.restorer import Restorer
+from ..pipeline import Plan
+from ..pipeline.planning import complete
+from ..pipeline.arrays import in_memory, observe
 from ..progress import Progress, bar
 from ..settings import Settings
 from .row import Row
-from .scores import Judge
+from .scores import Scores
 from .table import Comparison
 
 _GENERAL = [name for name, method in known_methods.METHODS.items() if not method.layered]
@@ -61,41 +61,40 @@ def compare(
     >>> [(row.method, row.loss < 0.5) for row in table.rows]
     [('cgls', True), ('tikhonov', True)]
     """
-    scene, _ = opened(image, psf, channel_axis, mask, truth)
-    shared = Settings(noise=noise, boundary=boundary, saturation=saturation, outliers=outliers, offset=offset, rng=rng)
+    settings = Settings(psf, noise=noise, boundary=boundary, mask=mask, saturation=saturation, outliers=outliers)
     with threads.limit(workers):
-        return on_scene(scene, psf, methods, stops, shared, peak, np.asarray, progress)
+        plan, observation = observe(image, replace(settings, offset=offset, rng=rng), channel_axis, truth)
+        return run(plan, observation, methods, stops, peak, np.asarray, progress)
 
 
-def on_scene(
-    scene: Observation,
-    psf: Any,
+def run(
+    plan: Plan,
+    observation: Observation,
     methods: Any,
     stops: Any,
-    shared: Settings,
     peak: float | None,
     encode: Callable[[np.ndarray], np.ndarray],
     progress: bool | Progress,
 ) -> Comparison:
     """`encode` turns light into the values that are shown."""
     entries = [_entry(each) for each in _listed(_GENERAL if methods is None else methods)]
-    named = [(_rule_name(stop, scene.truth is not None), stop) for stop in _listed(stops)]
-    needed = 8 * math.prod(scene.axes.shape) * (len(entries) * (len(named) + 1) + 4)
+    named = [(_rule_name(stop, observation.truth is not None), stop) for stop in _listed(stops)]
+    needed = 8 * math.prod(observation.axes.shape) * (len(entries) * (len(named) + 1) + 4)
     if needed > memory():
         raise DeblurError(f"the results would fill {needed / 2**30:.1f} GiB: compare on a crop, or fewer methods")
     # A run of no steps refuses bad input once, rather than in every row, and settles an estimated PSF.
-    settled = Restorer(scene, psf, psfs.given(psf), replace(shared, method="gd", parameter=0))
-    loaded, shared = settled.psfs, replace(shared, only=settled.only)
-    judge = Judge(scene, [each.kernel for each in loaded], shared.boundary, peak, encode)
-    base = {name: value for name, value in vars(shared).items() if name != "options"}
+    blur = complete(replace(plan, settings=plan.settings.updated(method="gd", parameter=0)), observation)[0].blur
+    assert blur is not None
+    blur = replace(blur, chance=None, reason="") if blur.blurred else blur
+    scores = Scores(observation, [each.kernel for each in blur.psfs], plan.settings.boundary, peak, encode)
 
     def attempt(label: str, rule: str, keywords: dict[str, Any]) -> Row:
         began = time.perf_counter()
         try:
-            result = Restorer(scene, psf, loaded, Settings.of(**base | keywords)).restore()
+            result = in_memory(Plan(plan.settings.updated(**keywords), blur=blur), observation)
             seconds = time.perf_counter() - began
             _ = result.warnings  # the verdict runs the method again, which may also fail
-            return Row(label, rule, result.parameter, seconds, *judge.scores(result.image), None, result.reason, result)
+            return Row(label, rule, result.parameter, seconds, *scores.of(result.image), None, result.reason, result)
         except Exception as error:  # a user's own method may raise anything
             cause = str(error) if isinstance(error, DeblurError) else f"{type(error).__name__}: {error}"
             return Row(label, rule, seconds=time.perf_counter() - began, reason=f"Failed: {cause}")
@@ -106,11 +105,11 @@ def on_scene(
             asked = [("fixed", "auto")] if "parameter" in keywords else named
             rows = [attempt(label, rule, keywords | {"stop": stop}) for rule, stop in asked]
             best = next((row for row in rows if row.rule == "oracle"), None)
-            if scene.truth is not None and best is None:
+            if observation.truth is not None and best is None:
                 best = attempt(label, "oracle", keywords | {"stop": "oracle", "parameter": None})
             columns.append((tuple(_beside(row, best) for row in rows), best))
             advance(done / len(entries))
-    return Comparison(tuple(columns), judge)
+    return Comparison(tuple(columns), scores)
 
 
 def _listed(given: Any) -> Sequence[Any]:
@@ -126,7 +125,7 @@ def _entry(given: Any) -> tuple[str, dict[str, Any]]:
     if "stop" in options:
         raise DeblurError("a rule is not one of a method's options: give it among the stops")
     method = options.pop("method", "auto")
-    name = "auto" if Settings(method).automatic else known_methods.find(method).name
+    name = "auto" if Settings(method=method).automatic else known_methods.find(method).name
     return " ".join([name, *(f"{key}={value}" for key, value in options.items())]), {
         "method": method,
         **options,

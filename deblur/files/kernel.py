@@ -11,7 +11,8 @@ from ..errors import DeblurError
 from ..io import Outputs, Picture, open_image, put_image
 from ..psf import bead, field
 from ..settings import Settings
-from . import mosaic
+from ..pipeline import Plan
+from ..pipeline.assess import doubts
 from .source import Source, naming
 
 _TABLES = {".csv": ",", ".txt": " "}
@@ -30,18 +31,15 @@ def from_bead(path: Path, series: str | None, region: tuple[slice, slice] | None
     ), f"It is the mean of {count} beads." * (count > 1)
 
 
-def from_picture(path: Path, spec: str, settings: Settings, gamma: str, series: str | None) -> tuple[psf.Loaded, str]:
+def from_picture(path: Path, settings: Settings) -> tuple[psf.Loaded, str]:
     """The PSF estimated from a blurred picture, and how it was found."""
-    with open_image(path, series=series) as picture, naming(path):
-        opened = Source.of(picture, spec, gamma, settings=settings).estimated(settings)
-    if len(opened.loaded) > 1 or isinstance(getattr(opened.psf, "psf", None), list):
+    with open_image(path, series=settings.series) as picture, naming(path):
+        blur = Source.of(picture, Plan(settings)).with_blur().plan.blur
+    assert blur is not None
+    if len(blur.psfs) > 1:
         raise DeblurError(f"{path} has a PSF for each channel, and a PSF file holds one: split its channels first")
-    if opened.loaded:
-        return opened.loaded[0], f"It is {opened.loaded[0].label}, from the file's optics."
-    found = opened.psf
-    kernel = mosaic.psf_of_mosaic(found.psf) if picture.is_mosaic else found.psf
-    warnings = (*picture.metadata.get("notes", ()), *found.warnings)
-    return psf.Loaded(kernel, warnings, None, found.spec or "estimated"), found.reason
+    warnings = (*picture.metadata.get("notes", ()), *(finding.text for finding in doubts(blur)))
+    return replace(blur.psfs[0], warnings=warnings), blur.reason or f"It is {blur.psfs[0].label}, from the file's optics."
 
 
 def writer(outputs: Outputs, path: Path) -> Callable[[psf.Loaded], None]:

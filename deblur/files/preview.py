@@ -1,8 +1,8 @@
-"""A contact sheet: a few crops under several looks and, where the PSF is in doubt, under each candidate."""
+"""A contact sheet: a few crops at several amounts and, where the PSF is in doubt, under each candidate."""
 
 import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -13,12 +13,10 @@ from ..backend import threads
 from ..errors import DeblurError
 from ..io import Outputs, Picture, put_image
 from ..io.outputs import PathLike
-from ..observation import Box, as_box, centred
-from ..pipeline import Restoration
-from ..pipeline.look import Look
-from ..pipeline.restorer import Restorer
-from ..pipeline.verdict import OUTCOMES
-from ..settings import Settings
+from ..observation import Box, as_box, centred, sides
+from ..pipeline import Plan, Restoration, psfs
+from ..pipeline.assess import OUTCOMES
+from ..pipeline.execute import window
 from ..text import spelt
 from . import mosaic
 from .display import tones
@@ -29,7 +27,7 @@ SUFFIXES = ".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff"
 _PLANE, _VOLUME = (256, 256), (32, 112, 112)
 _MOST_SIDE = 1500  # of a crop that is asked for
 _ROWS, _CHANNELS = 3, 4
-_LOOKS = Look(0), Look(0.5), Look(), Look(1.5), Look(grain=0.5)
+_MIXES = (0, 0), (0.5, 0), (1, 0), (1.5, 0), (1, 0.5)  # of amount and grain
 _GAP, _LINE, _PAPER, _INK = 8, 18, (32, 32, 32), (235, 235, 235)
 
 
@@ -45,44 +43,52 @@ class _Row(NamedTuple):
     panels: list[Image.Image]
 
 
-def draw(outputs: Outputs, path: PathLike, opened: Source, settings: Settings, restorer: Restorer, crop: Any) -> None:
-    """Write the sheet, whose name has been claimed. `crop` is rows and columns, or None to have some chosen."""
-    places, result = _places(restorer, mosaic.region_of_planes(crop) if opened.is_mosaic else crop), restorer.result()
-    looks = list(dict.fromkeys([*_LOOKS, restorer.look])) if restorer.tunings else [Look(0)]
-    jobs = [(opened, restorer, place, "", looks) for place in places]
-    for spec in _rivals(result):
-        with suppress(DeblurError):  # A guess may not suit so small an image.
-            other = opened.with_psf(spec, settings)
-            if (rival := other.restorer(settings.for_psf(spec))).tunings:
-                jobs.append((other, rival, places[0], f"--psf {shlex.quote(spec)}", list(_LOOKS)))
-    heading = f"{OUTCOMES[result.verdict.outcome]} To get a panel, give its flags and -o in place of --preview."
-    sheet = _sheet(heading, list(threads.stream(lambda job: _row(*job), jobs)))
-    picture = opened.light.picture
-    keys = ("icc", "transfer", "chromaticities") if picture.samples - picture.has_alpha == 3 and picture.curve else ()
-    colours = {key: picture.metadata[key] for key in keys if key in picture.metadata}
-    put_image(outputs, path, Picture(np.asarray(sheet), "YXS", colours), reserved=True)
+def sheet(outputs: Outputs, path: PathLike, source: Source, crop: Any) -> Callable[[Source, Restoration], None]:
+    """A function that draws the sheet, of the rows and columns in `crop` or else of some that it chooses."""
+    outputs.claim(path, SUFFIXES)
+    picture, size = source.light.picture, source.observation.axes.size[-2:]
+    if crop is not None:
+        crop = as_box(mosaic.part_of_planes(crop, picture.pixels.shape[-2:]) if source.is_mosaic else crop, size, "crop")
+        if max(sides(crop)) > _MOST_SIDE:
+            raise DeblurError(f"the crop is over {_MOST_SIDE} pixels a side: give a smaller one, or restore the whole")
+
+    def draw(opened: Source, result: Restoration) -> None:
+        places, settings = _places(result, crop or ()), opened.plan.settings
+        mixes = list(dict.fromkeys([*_MIXES, (settings.amount, settings.grain)]))
+        jobs = [(opened, result, place, "", mixes[: 1 if result.parameter is None else None]) for place in places]
+        for spec in _rivals(result):
+            with suppress(DeblurError):  # A guess may not suit so small an image.
+                asked = settings.updated(psf=spec, **{} if psfs.is_auto(spec) else {"region": None, "trail": None})
+                other, rival = Source.of(picture, Plan(asked)).completed()
+                if rival.parameter is not None:
+                    jobs.append((other, rival, places[0], f"--psf {shlex.quote(spec)}", list(_MIXES)))
+        heading = f"{OUTCOMES[result.verdict.outcome]} To get a panel, give its flags and -o in place of --preview."
+        image = _sheet(heading, list(threads.stream(lambda job: _row(*job), jobs)))
+        is_colour = picture.samples - picture.has_alpha == 3 and picture.curve
+        keys = {"icc", "transfer", "chromaticities"} & picture.metadata.keys() if is_colour else ()
+        colours = {key: picture.metadata[key] for key in keys}
+        put_image(outputs, path, Picture(np.asarray(image), "YXS", colours), reserved=True)
+
+    return draw
 
 
 def _rivals(result: Restoration) -> tuple[str, ...]:
     if result.verdict.outcome == "improved":
         return ()
-    return result._estimate._rivals if result._estimate else ("auto",) * (result.verdict.advice == "auto")
+    return result._blur.rivals or ("auto",) * (result.verdict.advice == "auto")
 
 
-def _places(restorer: Restorer, crop: Any) -> list[Place]:
+def _places(result: Restoration, crop: Box) -> list[Place]:
     """The crops that the parameter was chosen on are those with most to show."""
-    layout, places = restorer.scene.axes, []
-    size = tuple(restorer.shape[axis] for axis in layout.spatial)
-    sides = _PLANE if len(size) == 2 else _VOLUME
-    asked = () if crop is None else as_box(crop, size, "crop")[-2:]
-    if any(side.stop - side.start > _MOST_SIDE for side in asked):
-        raise DeblurError(f"the crop is over {_MOST_SIDE} pixels a side: give a smaller one, or restore the whole")
-    for channel, survey in enumerate(restorer.surveys[:_CHANNELS]):
-        for box in survey.boxes[: None if layout.channels == 1 and len(size) == 2 and not asked else 1]:
-            near = tuple(map(centred, box, sides, size))
-            places.append(Place((*near[: len(near) - len(asked)], *asked), channel, survey.frame))
+    plan, places = result._plan, []
+    size = tuple(span.stop for span in plan.tiles[-1].write)
+    for channel, sample in enumerate(result._samples[:_CHANNELS]):
+        for box in sample.boxes[: None if plan.axes.channels == 1 and len(size) == 2 and not crop else 1]:
+            near = tuple(map(centred, box, _PLANE if len(size) == 2 else _VOLUME, size))
+            asked = as_box(crop, size[-2:], "crop") if crop else ()
+            places.append(Place((*near[: len(near) - len(asked)], *asked), channel, sample.frame))
     apart = [place for k, place in enumerate(places) if not any(_repeats(place, other) for other in places[:k])]
-    return apart[: max(_ROWS, layout.channels)]
+    return apart[: max(_ROWS, plan.axes.channels)]
 
 
 def _repeats(place: Place, other: Place) -> bool:
@@ -90,29 +96,30 @@ def _repeats(place: Place, other: Place) -> bool:
     return place.channel == other.channel and all(near)
 
 
-def _row(opened: Source, restorer: Restorer, place: Place, flags: str, looks: list[Look]) -> _Row:
-    layout, draft, picture = restorer.scene.axes, restorer.draft(*place), opened.light.picture
-    views = [_flat(opened.light.encode(layout.planes(draft.block(look).values)), picture) for look in looks]
+def _row(opened: Source, result: Restoration, place: Place, flags: str, mixes: list[tuple[float, float]]) -> _Row:
+    axes, picture = opened.plan.axes, opened.light.picture
+    _, mix = window(opened.plan, opened.observation, result._samples, *place)
+    views = [_flat(opened.light.encode(axes.planes(mix(*each))), picture) for each in mixes]
     shown = tones(picture, np.concatenate([view.ravel() for view in views]))
     panels = [Image.fromarray(np.rint(255 * shown(view)).astype("u1")).convert("RGB") for view in views]
-    zoom = max(1, _PLANE[1] // panels[0].width)
+    zoom = max(1, min(_PLANE[1] // panels[0].width, 2 * _PLANE[0] // panels[0].height))
     panels = [each.resize((zoom * each.width, zoom * each.height), Image.Resampling.NEAREST) for each in panels]
     *_, rows, columns = place.box
-    numbers = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
+    numbers = columns.start, rows.start, *sides((columns, rows))
     title = "--crop " + ",".join(str(n * (1 + opened.is_mosaic)) for n in numbers)
-    title += f", channel {place.channel + 1}" * (layout.channels > 1)
-    title += f", frame {place.frame + 1}" * (layout.frames > 1)
+    title += f", channel {place.channel + 1}" * (axes.channels > 1)
+    title += f", frame {place.frame + 1}" * (axes.frames > 1)
     title += ", from above and from the side" * (len(place.box) > 2) + ", with another PSF" * bool(flags)
-    return _Row(title, [" ".join(_flags(flags, look, restorer.look)) for look in looks], panels)
+    return _Row(title, [" ".join(_flags(flags, *each, opened.plan.settings.grain)) for each in mixes], panels)
 
 
-def _flags(psf: str, look: Look, asked: Look) -> Iterator[str]:
-    if not look.amount:
+def _flags(psf: str, amount: float, grain: float, asked_grain: float) -> Iterator[str]:
+    if not amount:
         yield "the input"
         return
-    yield from filter(None, [psf, f"--amount {look.amount:g}"])
-    if look.grain or asked.grain:
-        yield f"--grain {look.grain:g}"
+    yield from filter(None, [psf, f"--amount {amount:g}"])
+    if grain or asked_grain:
+        yield f"--grain {grain:g}"
 
 
 def _flat(planes: np.ndarray, picture: Picture) -> np.ndarray:

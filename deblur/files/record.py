@@ -1,71 +1,140 @@
-"""The record that an output carries: how it was made, with no folder's name. docs/record.md describes it."""
+"""A plan as the record that an output carries, and back. docs/record.md describes it.
+
+A record names no file. One that is read is data from anywhere: only known names are taken from it, and no string of it
+is tried as a path.
+"""
 
 import hashlib
 import math
 import os
-from collections.abc import Iterator
-from dataclasses import asdict
+import zlib
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..errors import DeblurError
+from ..estimate import Estimate
+from ..io import open_image, records
+from ..io.faults import reading
+from ..io.outputs import PathLike
 from ..noise import Noise
-from ..pipeline import Restoration, psfs
-from ..psf import Loaded
+from ..pipeline import Plan, Restoration, psfs
+from ..pipeline.findings import Finding
+from ..pipeline.plan import OF_ONE_PICTURE
+from ..pipeline.result import RECORD_FORMAT
+from ..psf import load
+from ..psf.sources import Spec
 from ..settings import Settings
-from .packing import pack
-from .source import Source, read_mask
+from .light import Light, as_gamma
+from .packing import pack, unpack
+from .store import as_dtype
 
-BOXES = "region", "trail", "only"
+_SETTINGS = [name for name in vars(Settings()) if name not in ("psf", "operator", "mask", "device", "options")]
+_OPTIONS = "step", "order", "average", "penalty", "factorisation", "star_fwhm"
+_EVIDENCE = {"proposer": str, "chance": float, "sharp": float, "doubt": str, "advice": str}
+_DAMAGE = ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError, zlib.error
 
 
-def about(source: Path | None, opened: Source, settings: Settings, **given: Any) -> dict[str, Any]:
-    """What both the stored and the printed record say of a job. `given` has its other arguments, unless None."""
-    plain = {name: value for name, value in vars(settings).items() if name not in ("options", "device")}
-    plain |= {name: value for name, value in (settings.options | given).items() if value is not None}
-    if isinstance(settings.only, str):
-        plain["only"] = Path()  # A file is never named.
+def about(plan: Plan, light: Light) -> dict[str, Any]:
+    """What both the stored and the printed record say of a file's job."""
+    settings = replace(plan.settings, gamma=str(plan.settings.gamma))
+    settings = replace(settings, dtype=None if settings.dtype is None else as_dtype(settings.dtype).name)
+    asked = {name: getattr(settings, name) for name in _SETTINGS}
+    asked |= {name: value for name, value in settings.options.items() if value is not None}
     return {
-        "source": source and source.name,
-        "source_sha256": source and checksum(source),
-        "encoding": opened.light.curve.name if opened.light.curve else "linear",
-        "settings": {name: _plain(value) for name, value in plain.items()},
+        "source": None,
+        "source_sha256": plan.source,
+        "encoding": light.curve.name if light.curve else "linear",
+        "settings": {name: _plain(value) for name, value in asked.items()},
     }
 
 
-def stored(result: Restoration, opened: Source, facts: dict[str, Any], psf: Any, mask: Any) -> dict[str, Any]:
-    """The record for inside the output. `psf` and `mask` are as the user gave them."""
-    record = result.record() | facts
+def stored(result: Restoration, light: Light) -> dict[str, Any]:
+    """The record for inside the output."""
+    plan, blur, settings = result._plan, result._blur, result._plan.settings
+    record = result.record() | about(plan, light) | {"psf": label(blur)}
     del record["findings"]  # Some are counted only once the file is being written.
     record["warnings"] = [each.text for each in result.findings if each.warns and each.code != "file"]
-    masks = {"only": None if isinstance(result.only, tuple | list) else result.only, "mask": read_mask(mask)}
+    masks = {"only": None if isinstance(plan.only, tuple | list) and _is_box(plan.only) else plan.only}
+    masks |= {"mask": settings.mask}
     used: dict[str, Any] = {name: pack(np.asarray(each) != 0) for name, each in masks.items() if each is not None}
-    used |= {"psfs": list(_psfs(result, opened.loaded, psf)), "gamma": opened.gamma, "white": opened.light.scale}
+    search = f"auto:{psfs.model_of(settings.psf) or ''}".rstrip(":") if psfs.is_auto(settings.psf) else None
+    kernels = [search] if search and plan.parameter is None else [each.spec or pack(each.kernel) for each in blur.psfs]
+    used |= {"psfs": kernels, "search": search, "gamma": plan.gamma, "white": light.scale, "depth": light.white}
+    used |= {"evidence": {name: _plain(getattr(blur, name)) for name in _EVIDENCE}, "doubts": _plain(plan.findings)}
     return record | {"used": used}
 
 
-def _psfs(result: Restoration, loaded: list[Loaded], given: Any) -> Iterator[Any]:
-    """A spec wherever one gives the same kernel again, and otherwise the values."""
-    if result.parameter is None and psfs.is_auto(given):
-        yield f"auto:{psfs.model_of(given) or ''}".rstrip(":")
-    elif loaded and not result._changed_psf:
-        yield from (each.spec or pack(each.kernel) for each in loaded)
-    else:
-        yield from map(pack, result.psf if isinstance(result.psf, list) else [result.psf])
+def label(blur: Estimate) -> str:
+    """The PSFs in a few words, without the name of a file."""
+    labels = (each.label if each.spec or blur.proposer != "given" else "given" for each in blur.psfs)
+    return ", ".join(dict.fromkeys(labels))
+
+
+def read(path: PathLike, source: str | None, given: dict[str, Any]) -> Plan:
+    """The plan in an output. What it could not hold must be `given`, if the file with this checksum needs it."""
+    with open_image(path) as picture:
+        record = picture.metadata.get(records.KEY)
+    if record is None:
+        raise DeblurError(f"{path} holds no record of a run: give a file as deblur wrote it, since editors drop it")
+    if isinstance(record.get("format"), int) and record["format"] > RECORD_FORMAT:
+        raise DeblurError(f"the record in {path} is from a later release: upgrade deblur")
+    try:
+        plan, lacking = _plan(record, picture.white or 1)
+    except _DAMAGE:
+        raise DeblurError(f"the record in {path} is damaged: give another output, or the settings by hand") from None
+    if lacking := lacking - given.keys() - {*(() if plan.is_for(source, given.get("series")) else OF_ONE_PICTURE)}:
+        raise DeblurError(f"the record in {path} does not hold its {min(lacking).replace('psf', 'PSF')}: give that too")
+    return plan
+
+
+def _plan(record: dict[str, Any], own_white: float) -> tuple[Plan, set[str]]:
+    """And the settings that were too large to keep, or were code. Keys that came later follow from the first ones."""
+    used, asked = record["used"], record["settings"]
+    values = {key: asked[key] for key in (*_SETTINGS, *_OPTIONS) if key in asked}
+    values |= {key: dict(used[key] or {"not kept": ""}) for key in ("only", "mask") if key in used}
+    lacking = {key for key, value in values.items() if isinstance(value, dict) and "not kept" in value}
+    values = {key: _value(key, value) for key, value in values.items() if key not in lacking}
+    subject = values.pop("only", None) if asked["only"] is None else None
+    kernels = ["auto"] if None in used["psfs"] else list(map(_psf, used["psfs"]))
+    lacking |= {"psf"} if None in used["psfs"] else set()
+    (psf,) = [kernels] if len(kernels) > 1 else kernels
+    search = used.get("search", "auto" if subject is not None or asked["region"] or asked["trail"] else None)
+    settings = Settings(psf if search is None else _psf(search)).updated(**values)
+    settings.check(np.size(settings.parameter), True) if "method" not in lacking else None
+    as_gamma(settings.gamma)
+    is_unsure, advice = record["verdict"]["outcome"] == "unsure", record["verdict"]["advice"]
+    evidence = used.get("evidence", {"chance": 0.5, "doubt": "so it was before", "advice": advice} if is_unsure else {})
+    evidence = {name: kind(evidence[name]) for name, kind in _EVIDENCE.items() if evidence.get(name) is not None}
+    doubts = tuple(Finding(str(code), float(value), str(text)) for code, value, text, _ in used.get("doubts", ()))
+    depth = used.get("depth", used["white"] or (None if asked.get("dtype") else own_white))
+    if not all(0 < float(level) < math.inf for level in (used["white"], depth) if level is not None):
+        raise ValueError("white")
+    parameter, method = record["parameter"], None if "method" in lacking else str(record["method"])
+    if parameter is not None and method:
+        replace(settings, stop="auto").solvers(method, parameter, np.size(parameter), True)
+    choices = psf, as_gamma(used["gamma"]), method, parameter, depth and float(depth), used["white"] is not None
+    return Plan(settings, record["source_sha256"], *choices, Estimate((), subject=subject, **evidence), doubts), lacking
 
 
 def checksum(path: Path) -> str:
     """The SHA-256 of a file. That of a Zarr folder is over the name and checksum of each file, in order."""
-    if not path.is_dir():
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    names = sorted(each.relative_to(path).as_posix() for each in path.rglob("*") if each.is_file())
+    with reading(path):
+        if not path.is_dir():
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        names = sorted(each.relative_to(path).as_posix() for each in path.rglob("*") if each.is_file())
     return hashlib.sha256(b"".join(os.fsencode(f"{checksum(path / name)}  {name}\n") for name in names)).hexdigest()
 
 
+def _is_box(only: Any) -> bool:
+    return all(isinstance(each, slice) for each in only)
+
+
 def _plain(value: Any) -> Any:
-    """For JSON. What is not data, such as a file, a mask or a user's function, is only described."""
+    """For JSON. What is not data, such as a mask or a user's function, is only described."""
     if isinstance(value, np.generic | np.ndarray) and value.ndim < 2:
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):
@@ -77,3 +146,21 @@ def _plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return list(map(_plain, value))
     return value if isinstance(value, str | int | float | None) else {"not kept": type(value).__name__}
+
+
+def _value(key: str, value: Any) -> Any:
+    """The way back from `_plain` and `pack`."""
+    if isinstance(value, dict) and key in ("only", "mask", "noise"):
+        return Noise(**value) if key == "noise" else unpack(value)
+    if key in ("region", "trail", "only") and value is not None:
+        rows, columns = (slice(*(None if end is None else int(end) for end in (start, stop))) for start, stop in value)
+        return rows, columns
+    if isinstance(value, dict | list) and key != "parameter":
+        raise ValueError(key)
+    return float(value) if key == "saturation" and value == "inf" else value
+
+
+def _psf(stored: Any) -> Any:
+    if not isinstance(stored, str):
+        return replace(load(unpack(stored)), label="of the earlier run")
+    return f"auto:{psfs.model_of(stored) or ''}" if stored.partition(":")[0] == "auto" else Spec(stored)

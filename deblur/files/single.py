@@ -1,28 +1,27 @@
 """One file, from its source to its target."""
 
-import math
-from collections.abc import Callable, Iterable
+from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..backend import loops, threads
+from ..backend import threads
 from ..errors import DeblurError
 from ..io import Outputs, Picture, open_image
 from ..io.outputs import PathLike
-from ..pipeline import Restoration
-from ..pipeline.piece import Block
-from ..pipeline.restorer import Restorer
+from ..pipeline import Plan, Restoration
+from ..pipeline.execute import execute
+from ..pipeline.findings import Finding
 from ..progress import Progress, bar
-from ..settings import Settings
+from ..settings import OF_FILES, Settings
 from . import record
 from .light import Light
-from .repeat import Repeat
-from .source import Source, naming
-from .store import as_dtype
-from .target import Target, frame_of
+from .source import Source, naming, read_mask
+from .target import Target
+
+INPUTS = "psf", "mask", "only", "truth", "like"  # the arguments that may name a file to read
 
 
 class _Unsaid(str):
@@ -30,7 +29,6 @@ class _Unsaid(str):
 
 
 AUTO = _Unsaid("auto")
-_NOT_SETTINGS = "psf", "gamma", "dtype", "series", "mask"
 
 
 def restore_file(
@@ -42,7 +40,7 @@ def restore_file(
     overwrite: bool = False,
     dtype: Any = None,
     series: int | str | None = None,
-    like: PathLike | None = None,
+    like: PathLike | Plan | None = None,
     preview: PathLike | None = None,
     crop: Any = None,
     report: PathLike | None = None,
@@ -53,79 +51,120 @@ def restore_file(
     workers: int | None = None,
     **options: Any,
 ) -> Restoration:
-    """Restore the image in `source` and write it to `target`, which keeps its depth, axes, alpha and metadata.
+    """Restore the image in one file, and write it to another with its axes, alpha and metadata.
 
-    `gamma` says how the stored values relate to light: `auto` starts from the file's tags; `srgb`, `linear` or a
-    power overrules them.
-    `like` is an earlier output, whose run is repeated apart from the arguments given here. `preview` is a sheet of
-    crops to draw, or of the rows and columns in `crop`; with one, `target` may be None.
-    `dtype` is the output's type, `series` the name or number of one of several images in the file, `report` a PNG,
-    PDF or SVG page to draw, and `scheduler` a Dask scheduler's address. `mask` and `truth` are arrays or files. The
-    other options are those of `restore`.
+    Parameters
+    ----------
+    source, target : path
+        The target's suffix names its format. With a `preview` it may be None.
+    gamma : {'auto', 'srgb', 'linear'} or float
+        How the stored values relate to light. `auto` starts from the file's tags.
+    overwrite : bool
+        Whether an output that exists may be replaced. An input never is.
+    dtype : str
+        The output's type. By default the source's, or floats where that would lose measured light.
+    series : int or str
+        Which of several images in the file.
+    like : path
+        An earlier output, whose run is repeated apart from the arguments given here.
+    preview, crop : path, tuple of slice
+        A sheet of crops to draw, and the rows and columns that it shows.
+    report : path
+        A PNG, PDF or SVG page to draw.
+    scheduler : str or Client
+        A Dask scheduler, whose workers restore the tiles.
+    psf, mask, truth, progress, workers, **options
+        As in `restore`. `mask`, `truth` and `only` may be files.
 
-    The result's image is in the source's stored units. For a file too large to hold, it is the target, left on disk.
+    Returns
+    -------
+    Restoration
+        Its image is in the source's stored units. For a file too large to hold, it is the target, left on disk.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     restore_file("data/photo.jpg", f"{folder}/sharp.png", "disk:4", method="gd", parameter=2).method
+    'gd'
     """
     _check_outputs(target, preview, crop, report)
-    given = said(psf=psf, gamma=gamma, dtype=dtype, series=series, mask=mask, **options)
+    given = said(psf=psf, gamma=gamma, dtype=dtype, series=series, mask=mask, truth=truth, like=like, **options)
     with ExitStack() as stack:
-        outputs = stack.enter_context(Outputs(overwrite, source, psf, mask, truth, like, options.get("only")))
+        outputs = stack.enter_context(Outputs(overwrite, source, *map(given.get, INPUTS)))
         if target is not None:
             outputs.check(target)
         stack.enter_context(threads.limit(workers))
-        repeat = Repeat({}, None) if like is None else Repeat.of(like, given)
-        picture = stack.enter_context(open_image(source, series=(repeat.arguments | given).get("series")))
-        options = repeat.for_white(Light.of(picture, "auto").scale) | given
-        psf, gamma = options.pop("psf", psf), options.pop("gamma", gamma)
-        dtype, series, mask = (options.pop(name, None) for name in _NOT_SETTINGS[2:])
-        settings = Settings.of(**options)
+        (opened, notes), on_cluster = prepare(Path(source), **given), None
         with naming(source):
-            opened = Source.of(picture, psf, gamma, mask, truth, settings)
-            frame = frame_of(opened, settings.boundary)
-        if settings.automatic and opened.loaded and opened.loaded[0].kernel.ndim == 2:
-            stack.enter_context(loops.for_job(math.prod(picture.pixels.shape)))
-        cluster = _cluster(scheduler, stack)
-        output = None if target is None else Target.reserve(outputs, target, opened, frame, dtype)
-        if preview is not None:
-            from . import preview as sheet
+            output = None if target is None else Target.reserve(outputs, target, opened)
+            if preview is not None:
+                from .preview import sheet
 
-            outputs.claim(preview, sheet.SUFFIXES)
+                draw_preview = sheet(outputs, preview, opened, crop)
         if report is not None:
             from .report import page
 
-            draw = page(outputs, report)
+            draw_report = page(outputs, report)
+        if scheduler is not None:
+            from .cluster import connected, run_on
+
+            on_cluster = partial(run_on, stack.enter_context(connected(scheduler)))
         with bar(progress) as advance:
             with naming(source):
-                settings.check(opened.scene.axes.channels, truth is not None)
-                opened = opened.estimated(settings)
-                restorer = opened.restorer(settings)
+                opened, result = identified(opened, Path(source)).completed()
                 if preview is not None:
-                    sheet.draw(outputs, preview, opened, settings, restorer, crop)
-            asked = {"gamma": str(gamma), "dtype": None if dtype is None else as_dtype(dtype).name, "series": series}
-            facts = record.about(Path(source), opened, settings, **asked)
+                    draw_preview(opened, result)
+            facts = record.about(opened.plan, opened.light) | {"source": str(source), "target": str(target or preview)}
+            result = result._with(_of_file=(*result._of_file, *notes), _file=facts | {"clipped": 0.0})
             if output is None:
-                facts |= {"source": str(source), "target": str(preview), "clipped": 0.0}
-                return opened.completed(replace(restorer.result(), _file=facts))
-            stored = record.stored(opened.completed(restorer.result()), opened, facts, psf, mask)
-            image = output.write(Path(source), opened, restorer, stored, partial(restorer.run, advance, cluster))
-        facts |= {"source": str(source), "target": str(target), "clipped": output.store.clipped}
-        result = restorer.result(image)
-        result = opened.completed(replace(result, _file=facts, _found=(*result._found, *output.store.findings)))
+                return result
+            counts = Counter[str]()
+            blocks = execute(opened.plan, opened.observation, result._samples, advance, on_cluster, counts)
+            image = output.write(Path(source), opened, record.stored(result, opened.light), blocks)
+        facts, found = facts | {"clipped": output.store.clipped}, (*result._of_file, *output.store.findings)
+        result = result._with(image=image, _set_aside=counts, _file=facts, _of_file=found)
         if report is not None and image is not None:
-            draw(result, picture, Picture(image, picture.axes, picture.metadata | {"alpha": False}), 1)
+            picture = opened.light.picture
+            draw_report(result, picture, Picture(image, picture.axes, picture.metadata | {"alpha": False}), 1)
         elif report is not None:
-            draw(result, picture, stack.enter_context(open_image(outputs.stand_in(output.path))), output.store.factor)
+            written = stack.enter_context(open_image(outputs.stand_in(output.path)))
+            draw_report(result, opened.light.picture, written, output.store.factor)
     if image is not None:
         return result
     with open_image(output.path) as written:
-        return replace(result, image=written.pixels)
+        return result._with(image=written.pixels)
+
+
+def prepare(path: Path, like: Any = None, truth: Any = None, **given: Any) -> tuple[Source, tuple[Finding, ...]]:
+    """A file with the plan so far, and what is to be said of the masks of an earlier run."""
+    given |= {name: read_mask(given[name]) for name in given.keys() & {"mask", "only"}}
+    source = None if like is None else record.checksum(path)
+    earlier = Plan(Settings()) if like is None else like if isinstance(like, Plan) else record.read(like, source, given)
+    plan, notes = earlier.carried(source, given), []
+    for name in "mask", "only":
+        if getattr(earlier.settings, name) is not None and name not in given:
+            taken = f"Took --{name} from the record, which is of this same file."
+            left = f"The record's --{name} was for another picture, and was left out: give it again if it suits this."
+            is_left = getattr(plan.settings, name) is None
+            notes.append(Finding("file", None, left if is_left else taken, is_left))
+    with open_image(path, series=plan.settings.series) as picture, naming(path):
+        light = Light.of(picture, "auto")
+        return Source.of(picture, plan.at_depth(light.white, light.scale is not None, given), truth), tuple(notes)
+
+
+def identified(opened: Source, path: Path) -> Source:
+    """With its file's checksum in its plan."""
+    return replace(opened, plan=replace(opened.plan, source=opened.plan.source or record.checksum(path)))
 
 
 def said(**arguments: Any) -> dict[str, Any]:
     """Those that are not left at their defaults."""
+    optional = *OF_FILES, *INPUTS, "region", "trail"
     return {
         name: value
         for name, value in arguments.items()
-        if not isinstance(value, _Unsaid) and not (value is None and name in _NOT_SETTINGS)
+        if not isinstance(value, _Unsaid) and not (value is None and name in optional and name != "only")
     }
 
 
@@ -136,11 +175,3 @@ def _check_outputs(target: PathLike | None, preview: PathLike | None, crop: Any,
         raise DeblurError("a report is of a whole run: give an output (-o) too, or leave --report out")
     if crop is not None and preview is None:
         raise DeblurError("a crop is what a preview shows: give --preview too, or use --only to restore one part")
-
-
-def _cluster(scheduler: Any, stack: ExitStack) -> Callable[[Restorer], Iterable[Block]] | None:
-    if scheduler is None:
-        return None
-    from .cluster import connected, run_on
-
-    return partial(run_on, stack.enter_context(connected(scheduler)))

@@ -6,6 +6,7 @@ import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -37,17 +38,28 @@ class Outputs:
 
     def __init__(self, overwrite: bool, *inputs: object) -> None:
         self.overwrite = overwrite
-        self._inputs = [Path(os.path.realpath(path)) for path in _paths(inputs)]
+        self._inputs: set[object] = set()
+        self._holders: set[object] = set()  # the folders that they lie in
         self._claims: dict[Path, _Claim] = {}
+        self.protect(*inputs)
+
+    def protect(self, *inputs: object) -> None:
+        """Take more inputs."""
+        for path in (Path(os.path.realpath(each)) for each in _paths(inputs)):
+            self._inputs.add(_identity(path))
+            self._holders.update(map(_identity, path.parents))
+
+    def would_change_an_input(self, path: PathLike) -> bool:
+        """Whether it is one under any name, or holds or lies in one, as Zarr folders can."""
+        target = Path(os.path.realpath(path))
+        places = [_identity(place) for place in (target, *target.parents)]
+        return places[0] in self._holders or not self._inputs.isdisjoint(places)
 
     def check(self, path: PathLike) -> Path:
         """The resolved path, if writing it would lose nothing: it is no input, and is new or may be replaced."""
         with writing(Path(path)):
             target = Path(os.path.realpath(path))
-        if any(_overlap(target, source) for source in self._inputs):
-            raise DeblurError(
-                f"{path} is an input, or holds or lies in one, which is never changed: choose another output"
-            )
+        self._spare_inputs(path)
         if any(_overlap(target, claim.target) for claim in self._claims.values()):
             raise DeblurError(f"two outputs would both be {path}: give them different names")
         if not self.overwrite and (os.path.lexists(path) or os.path.lexists(target)):
@@ -77,10 +89,18 @@ class Outputs:
         except OSError as error:
             raise write_failure(Path(path), error) from error
 
+    def _spare_inputs(self, path: PathLike) -> None:
+        if self.would_change_an_input(path):
+            raise DeblurError(
+                f"{path} is an input, or holds or lies in one, which is never changed: choose another output"
+            )
+
     def __enter__(self) -> Self:
+        self._token = _open.set((*_open.get(), self))
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
+        _open.reset(self._token)
         try:
             if kind is None:
                 self._land()
@@ -92,6 +112,7 @@ class Outputs:
     def _land(self) -> None:
         """All that is likely to fail is done for every output before the first takes its name."""
         for claim in self._claims.values():
+            self._spare_inputs(claim.name)
             with writing(claim.name):
                 _prepare(claim, self.overwrite)
         landed: list[str] = []
@@ -104,27 +125,40 @@ class Outputs:
             landed.append(str(claim.name))
 
 
+_open: ContextVar[tuple[Outputs, ...]] = ContextVar("outputs", default=())
+
+
+def also_read(path: Path) -> None:
+    """For a reader that opens another file beside the one that it was given: that is an input too."""
+    for outputs in _open.get():
+        outputs.protect(path)
+
+
+def is_input(name: PathLike) -> bool:
+    """Whether there is a file of this name, or a Zarr folder. Any other folder may share its name with a spec."""
+    from .formats import is_image
+
+    return os.path.exists(name) and (not os.path.isdir(name) or is_image(name))  # noqa: PTH110, PTH112 - for any string
+
+
 def _paths(inputs: Iterable[object]) -> Iterator[PathLike]:
     for each in inputs:
         if isinstance(each, list | tuple):
             yield from _paths(each)
-        elif isinstance(each, str | os.PathLike) and os.path.exists(each):  # noqa: PTH110 - a spec may be no valid name
+        elif isinstance(each, str | os.PathLike) and is_input(each):
             yield each
 
 
+def _identity(path: Path) -> object:
+    """The same under every name of one file."""
+    with suppress(OSError, ValueError):
+        if (status := path.stat()).st_ino:  # Some network drives number no file.
+            return status.st_dev, status.st_ino
+    return path
+
+
 def _overlap(one: Path, other: Path) -> bool:
-    """Whether two resolved paths are one file under any names, or one lies in the other, as Zarr folders can."""
-
-    def lies_in(inner: Path, outer: Path) -> bool:
-        return inner.is_relative_to(outer) or any(_same_file(place, outer) for place in (inner, *inner.parents))
-
-    return lies_in(one, other) or lies_in(other, one)
-
-
-def _same_file(one: Path, other: Path) -> bool:
-    with suppress(OSError):
-        return one.samefile(other)
-    return False
+    return one.is_relative_to(other) or other.is_relative_to(one) or _identity(one) == _identity(other)
 
 
 def _check_place(target: Path, folder: bool) -> None:

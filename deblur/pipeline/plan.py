@@ -69,12 +69,12 @@ class Plan:
         """For the file with this checksum. What is `given` overrules a setting, and reopens what was chosen by it."""
         same, settings = self.is_for(source, given.get("series")), self.settings
         is_of_a_part = self.only is not None and is_auto(settings.psf) and "only" not in given
-        plan = Plan(_overruled(settings, given, same), source, depth=self.depth, is_picture=self.is_picture)
+        plan = Plan(_overruled(settings, given, same), source, depth=None if same else self.depth, is_picture=self.is_picture)
         if self.parameter is None or given.keys() & {"psf", "region", "trail"} or (is_of_a_part and not same):
             return plan
         plan = replace(plan, psf=self.psf, gamma=None if "gamma" in given else self.gamma)
         if same and "only" not in given:
-            plan = replace(plan, blur=self.blur, findings=self.findings)
+            plan = replace(plan, blur=self.blur and replace(self.blur, reason=""), findings=self.findings)
         if given.keys() & {"method", "stop"}:
             return plan
         return replace(plan, method=self.method, parameter=None if "parameter" in given else self.parameter)
@@ -92,7 +92,8 @@ class Plan:
             open_again = {name: getattr(Settings, name) for name in levels}
             return replace(plan, settings=replace(settings, **open_again), parameter=None if degree else self.parameter)
         if degree and self.parameter is not None:
-            plan = replace(plan, parameter=(np.array(self.parameter, float) * factor**degree).tolist())
+            each = [value and value * factor**degree for value in np.ravel(self.parameter).tolist()]
+            plan = replace(plan, parameter=each if np.ndim(self.parameter) else each[0])
         return replace(plan, settings=settings.updated(**{name: level * factor for name, level in levels.items()}))
 
 

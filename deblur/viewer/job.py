@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Generator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ..files import mosaic, record
+from ..files.single import identified
 from ..files.source import Source
 from ..files.store import Store
 from ..files.target import history
 from ..io import Picture, records
 from ..observation import Box, as_box, centred, middle_of
-from ..pipeline.look import Look
-from ..pipeline.piece import Draft
-from ..pipeline.restorer import require_memory
+from ..pipeline import Plan
+from ..pipeline.execute import Mix, execute, window
+from ..pipeline.tiles import require_memory
 from ..settings import Settings
 
 _PLANE, _VOLUME = (1024, 1024), (24, 192, 192)  # the most that a preview covers
@@ -25,50 +27,46 @@ class Job:
 
     def __init__(self, picture: Picture, path: Path | None, psf: str) -> None:
         self.picture, self.path, self.psf = picture, path, psf
-        self.opened = Source.of(picture, psf, "auto").estimated(Settings())
-        self.restorer = self.opened.restorer(Settings())
-        self.result = self.opened.completed(self.restorer.result())
+        opened = Source.of(picture, Plan(Settings(psf)))
+        self.opened, self.result = (identified(opened, path) if path else opened).completed()
         self.verdict = self.result.verdict
 
-    def drafts(self, area: Box, position: Mapping[int, int]) -> list[Draft]:
-        """Of some rows and columns, for each channel. `position` has the index that is looked at on other axes."""
-        layout = self.restorer.scene.axes
-        *_, rows, columns = as_box(
-            mosaic.region_of_planes(area) if self.opened.is_mosaic else area, layout.size, "view"
-        )
-        *depth, height, width = _PLANE if len(layout.size) == 2 else _VOLUME
+    def windows(self, area: Box, position: Mapping[int, int]) -> list[tuple[Box, Mix]]:
+        """Some rows and columns of each channel, solved. `position` has the index that is looked at on other axes."""
+        plan, axes = self.opened.plan, self.opened.plan.axes
+        area = mosaic.part_of_planes(area, self.picture.pixels.shape[-2:]) if self.opened.is_mosaic else area
+        *_, rows, columns = as_box(area, axes.size, "view")
+        *depth, height, width = _PLANE if len(axes.size) == 2 else _VOLUME
         box = [middle_of(rows, height), middle_of(columns, width)]
         if depth:
-            plane = position[layout.spatial[0]]
-            box.insert(0, centred(slice(plane, plane), depth[0], layout.size[0]))
+            plane = position[axes.spatial[0]]
+            box.insert(0, centred(slice(plane, plane), depth[0], axes.size[0]))
         frame = 0
-        for axis, length in enumerate(layout.shape):
-            if axis not in (*layout.spatial, layout.colour, layout.channel):
+        for axis, length in enumerate(axes.shape):
+            if axis not in (*axes.spatial, axes.colour, axes.channel):
                 frame = frame * length + position.get(axis, 0)
-        return [self.restorer.draft(tuple(box), channel, frame) for channel in range(layout.channels)]
+        observation, samples = self.opened.observation, self.result._samples
+        return [window(plan, observation, samples, tuple(box), channel, frame) for channel in range(axes.channels)]
 
-    def preview(self, drafts: list[Draft], look: Look) -> tuple[Picture, list[int]]:
-        """The drafts under a look, and where their first pixel lies in the picture. This takes no solve."""
-        places, blocks = zip(*(self.opened.in_file(*draft.block(look)[:2]) for draft in drafts), strict=True)
+    def preview(self, windows: list[tuple[Box, Mix]], amount: float, grain: float) -> tuple[Picture, list[int]]:
+        """The windows as a picture, and where its first pixel lies in the whole. This takes no solve."""
+        places, blocks = zip(*(self.opened.in_file(place, mix(amount, grain)) for place, mix in windows), strict=True)
         store = self._store()
-        pixels = store.values(np.concatenate(blocks, self.restorer.scene.axes.channel or 0))
+        pixels = store.values(np.concatenate(blocks, self.opened.plan.axes.channel or 0))
         return Picture(pixels, self.picture.axes, store.like.metadata | {"alpha": False}), [s.start for s in places[0]]
 
-    def restore(self, look: Look) -> Generator[float, None, Picture]:
+    def restore(self, amount: float, grain: float) -> Generator[float, None, Picture]:
         """Yields the share that is done. Ends with a picture that holds its record, for `write_image`."""
-        store, restorer, shape = self._store(), self.restorer.steered(look), self.picture.pixels.shape
+        store, shape, shares = self._store(), self.picture.pixels.shape, [0.0]
         require_memory(math.prod(shape) * store.dtype.itemsize, "use `deblur restore`, which works in pieces")
-        pixels, total = np.empty(shape, store.dtype), len(restorer.pieces)
-        for done, block in enumerate(restorer.run(lambda share: None), 1):
+        settings = self.opened.plan.settings.updated(amount=amount, grain=grain)
+        plan = replace(self.opened.plan, settings=settings.updated(dtype=store.dtype.name if store.converts else None))
+        pixels = np.empty(shape, store.dtype)
+        for block in execute(plan, self.opened.observation, self.result._samples, shares.append):
             store.put(pixels, *self.opened.in_file(*block))
-            yield done / total
-        settings = Settings(amount=look.amount, grain=look.grain)
-        dtype = store.dtype.name if store.converts else None
-        facts = record.about(self.path, self.opened, settings, gamma="auto", dtype=dtype)
-        made = record.stored(self.opened.completed(restorer.result()), self.opened, facts, self.psf, None)
-        return Picture(
-            pixels, self.picture.axes, store.like.metadata | {"history": history(restorer), records.KEY: made}
-        )
+            yield shares[-1]
+        made = {"history": history(plan), records.KEY: record.stored(self.result._with(_plan=plan), self.opened.light)}
+        return Picture(pixels, self.picture.axes, store.like.metadata | made)
 
     def _store(self) -> Store:
         """A picture keeps its type. A measurement becomes floats, as its peaks may grow past its integers."""

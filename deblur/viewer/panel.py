@@ -17,9 +17,9 @@ from ..errors import DeblurError, unexpected
 from ..files.display import psf_picture
 from ..io import Outputs, Picture, write_image
 from ..observation import Box
-from ..pipeline.look import MOST_AMOUNT, Look
-from ..pipeline.piece import Draft
-from ..pipeline.verdict import OUTCOMES
+from ..pipeline.assess import OUTCOMES
+from ..pipeline.execute import Mix
+from ..settings import MOST_AMOUNT
 from .job import Job
 from .layers import KEY, Origin, of_picture, origin_of, shown_axes
 
@@ -36,7 +36,7 @@ class Panel(widgets.QWidget):
         self.worker: Any = None
         self.restored: Picture | None = None
         self._source: Any = None  # the layer, and its data, that the job is of
-        self._drafts: list[Draft] = []
+        self._windows: list[tuple[Box, Mix]] = []
         self._previews: list[Image] = []
         self._build()
         for event in self.viewer.layers.events.inserted, self.viewer.layers.events.removed:
@@ -84,8 +84,8 @@ class Panel(widgets.QWidget):
         return slider
 
     @property
-    def look(self) -> Look:
-        return Look(self.amount.value() / 100, self.grain.value() / 100)
+    def mix(self) -> tuple[float, float]:
+        return self.amount.value() / 100, self.grain.value() / 100
 
     def _list_layers(self, event: object = None) -> None:
         chosen, images = self.layer.currentData(), [each for each in self.viewer.layers if isinstance(each, Image)]
@@ -112,15 +112,15 @@ class Panel(widgets.QWidget):
 
         def work(job: Job) -> Work:
             yield 0
-            return partial(self._previewed, job.drafts(area, position))
+            return partial(self._previewed, job.windows(area, position))
 
         self._start(layer, work)
 
     def _start_restore(self) -> None:
-        look = self.look
+        mix = self.mix
 
         def work(job: Job) -> Work:
-            return partial(self._restored, (yield from job.restore(look)))
+            return partial(self._restored, (yield from job.restore(*mix)))
 
         self._start(self.layer.currentData(), work)
 
@@ -196,18 +196,18 @@ class Panel(widgets.QWidget):
         self.kernel.setPixmap(QtGui.QPixmap.fromImage(image).scaledToHeight(_PSF_SIDE))
         self.kernel.setToolTip("The PSF: what the blur made of one point of light.")
 
-    def _previewed(self, drafts: list[Draft]) -> None:
+    def _previewed(self, windows: list[tuple[Box, Mix]]) -> None:
         assert self.job is not None
         self._drop_previews()
-        picture, corner = self.job.preview(drafts, self.look)
+        picture, corner = self.job.preview(windows, *self.mix)
         for layer in self._layers(picture, "preview", [corner[axis] for axis in shown_axes(picture)]):
             self._previews.append(layer)
             self.viewer.add_layer(layer)
-        self._drafts = drafts
+        self._windows = windows
 
     def _steer(self) -> None:
-        if self.job is not None and self._drafts:
-            picture, _ = self.job.preview(self._drafts, self.look)
+        if self.job is not None and self._windows:
+            picture, _ = self.job.preview(self._windows, *self.mix)
             for layer, (data, *_) in zip(self._previews, of_picture(Origin(picture, None), ""), strict=True):
                 layer.data = data
 
@@ -239,7 +239,7 @@ class Panel(widgets.QWidget):
         return layers
 
     def _drop_previews(self) -> None:
-        previews, self._previews, self._drafts = self._previews, [], []
+        previews, self._previews, self._windows = self._previews, [], []
         for layer in previews:
             if layer in self.viewer.layers:
                 self.viewer.layers.remove(layer)
