@@ -9,8 +9,16 @@ from numba.core.caching import FunctionCache
 
 
 class _OptionalCache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # numba does not sync its files, and unpickling what a power cut left can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # The disk is full.
+        with suppress(Exception):  # The disk is full, or a damaged index could not be replaced.
             super().save_overload(sig, data)
 
 

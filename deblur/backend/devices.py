@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ..errors import DeblurError
@@ -36,8 +36,11 @@ def working_on(device: Any) -> Iterator[Array]:
     """Gives an empty array of that device, to make others like."""
     import torch
 
-    # By default, convolutions on recent GPUs keep 10 bits, and an edge may be 1,000 times the noise.
-    with _ONE_AT_A_TIME, torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    with _ONE_AT_A_TIME, torch.no_grad(), ExitStack() as stack:
+        # By default, convolutions on recent GPUs keep 10 bits, and an edge may be 1,000 times the noise.
+        for flags in torch.backends.cudnn.conv, torch.backends.cuda.matmul:
+            stack.callback(setattr, flags, "fp32_precision", flags.fp32_precision)
+            flags.fp32_precision = "ieee"
         try:
             yield torch.empty(0, device=device)
         except RuntimeError as error:
