@@ -6,7 +6,7 @@ import imagecodecs
 import numpy as np
 
 
-def czi(path, blocks, xml="<ImageDocument/>", zstd=False):
+def czi(path, blocks, xml="<ImageDocument/>", compression=0):
     """`blocks` are (starts, pixels), or (starts, pixels, zoom) for a level of a pyramid. Colours are in RGB order."""
 
     def segment(name, body):
@@ -20,12 +20,16 @@ def czi(path, blocks, xml="<ImageDocument/>", zstd=False):
         stored = dict(zip("YX", pixels.shape, strict=False))
         axes = {"X": 0, "Y": 0} | starts
         kind, position = 3 if pixels.ndim == 3 else 1, len(header(0, 0)) + len(body)
-        entry = struct.pack("<2siqiiBB4si", b"DV", kind, position, 0, 6 * zstd, 0, 0, b"", len(axes))
+        entry = struct.pack("<2siqiiBB4si", b"DV", kind, position, 0, compression, 0, 0, b"", len(axes))
         for axis, start in axes.items():
             n = stored.get(axis, 1)
             entry += struct.pack("<4siifi", axis.encode(), start, n * (zoom[0] if zoom and axis in "YX" else 1), 0, n)
         data = (pixels[..., ::-1] if pixels.ndim == 3 else pixels).tobytes()
-        if zstd:
+        if compression in (2, 5):
+            data = (imagecodecs.lzw_encode if compression == 2 else imagecodecs.zstd_encode)(data)
+        elif compression == 4:
+            data = imagecodecs.jpegxr_encode(pixels, level=1.0)
+        elif compression == 6:
             data = b"\3\1\1" + imagecodecs.zstd_encode(data[::2] + data[1::2])
         body += segment(b"ZISRAWSUBBLOCK", struct.pack("<iiq", 0, 0, len(data)) + entry.ljust(240, b"\0") + data)
         entries.append(entry)
@@ -49,8 +53,8 @@ def _variant(name, value):
     return head + struct.pack("<IQ", len(value), len(head) + 12 + len(body)) + body + bytes(8 * len(value))
 
 
-def nd2(path, pixels, positions, names, recorded=None):
-    """`pixels` are 16-bit, with the axes T, P, Z, C, Y, X."""
+def nd2(path, pixels, positions, names, recorded=None, samples=1, **channel):
+    """`pixels` are 16-bit, with the axes T, P, Z, C, Y, X. With three `samples`, C is blue, green and red."""
     times, _, depth, channels, height, width = pixels.shape
     frames = np.moveaxis(pixels.reshape(-1, channels, height, width), 1, -1)[:recorded]
     z = {"eType": 4, "uLoopPars": {"uiCount": depth, "dZStep": 0.4}}
@@ -59,12 +63,16 @@ def nd2(path, pixels, positions, names, recorded=None):
     spectrum = {"uiCount": 1, "pPoint": {"Point0": {"dWavelength": 520.0, "dTValue": 1.0}}}
     probe = {"m_ExcitationSpectrum": spectrum, "m_EmissionSpectrum": spectrum}
     planes = {
-        f"a{k}": {"sDescription": name, "uiCompCount": 1, "pFluorescentProbe": probe} for k, name in enumerate(names)
+        f"a{k}": {"sDescription": name, "uiCompCount": samples, "pFluorescentProbe": probe} | channel
+        for k, name in enumerate(names)
     }
     attributes = {"uiWidth": width, "uiHeight": height, "uiWidthBytes": 2 * width * channels, "uiComp": channels}
     attributes |= {"uiBpcInMemory": 16, "uiBpcSignificant": 12, "uiSequenceCount": len(frames)}
     picture = {"bCalibrated": True, "dCalibration": 0.11, "dObjectiveNA": 1.4, "dRefractIndex1": 1.515}
-    picture |= {"wsObjectiveName": "Apo λ", "sPicturePlanes": {"uiCount": channels, "sPlaneNew": planes}}
+    picture |= {
+        "wsObjectiveName": "Apo λ",
+        "sPicturePlanes": {"uiCount": len(names), "uiCompCount": channels, "sPlaneNew": planes},
+    }
     chunks = {
         b"ImageAttributesLV!": _variant("SLxImageAttributes", attributes),
         b"ImageMetadataLV!": _variant("SLxExperiment", {"eType": 1, "uLoopPars": t, "ppNextLevelEx": [p]}),

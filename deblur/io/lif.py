@@ -76,24 +76,40 @@ def _metadata(image: Any, channel: str | None) -> dict[str, Any]:
 def _camera_channels(settings: ElementTree.Element) -> list[optics.Channel]:
     return [
         optics.Channel(
-            info.get("UserDefName") or info.get("FluoCubeName"), info.get("EmissionWavelength"), None, optics.WIDEFIELD
+            info.get("UserDefName") or info.get("FluoCubeName"),
+            info.get("EmissionWavelength"),
+            mode=optics.WIDEFIELD,
+            transmitted=info.get("ContrastingMethodName", "").startswith("TL"),
         )
         for info in settings.iter("WideFieldChannelInfo")
     ]
 
 
 def _confocal_channels(element: ElementTree.Element, main: ElementTree.Element) -> list[optics.Channel]:
-    """One for each active detector of each pass. It sees the middle of its band, under the nearest laser below it."""
+    """One for each active detector of each pass. It sees the middle of its band, under the nearest laser below it.
+
+    With no laser below it, one in the infrared excites it with two photons.
+    """
     described = []
     for scan in element.findall(".//LDM_Block_Sequential_List/ATLConfocalSettingDefinition") or [main]:
         bands = {band.get("Channel"): band for source in (main, scan) for band in source.iter("MultiBand")}
         lines = (line for line in scan.iter("LaserLineSetting") if units.positive(line.get("IntensityDev")))
         lasers = [float(line.get("LaserLine", 0)) for line in lines]
-        pinhole = units.micrometres(scan.get("Pinhole") or main.get("Pinhole"), "m")
+        infrared, told = max((line for line in lasers if line > 680), default=None), main.attrib | scan.attrib
+        pinhole = units.micrometres(told.get("Pinhole"), "m")
         for detector in scan.iterfind(".//Detector[@IsActive='1']"):
             band = bands.get(detector.get("Channel"), ElementTree.Element("none"))
             low, high = (float(band.get(side, 0)) for side in ("LeftWorld", "RightWorld"))
-            laser = max((line for line in lasers if line < low), default=None)
-            name = band.get("DyeName", "").removeprefix("Leica/") or detector.get("Name")
-            described.append(optics.Channel(name, (low + high) / 2, laser, optics.CONFOCAL, pinhole))
+            laser, emission = max((line for line in lasers if line < low), default=None), (low + high) / 2
+            mode = optics.MULTIPHOTON if infrared and not laser else optics.CONFOCAL
+            name = band.get("DyeName", "").removeprefix("Leica/") or detector.get("Name", "")
+            airy, transmitted = _airy(told, emission), detector.get("ScanType") == "TLD" or "Trans" in name
+            described.append(optics.Channel(name, emission, laser or infrared, mode, pinhole, airy, transmitted))
     return described
+
+
+def _airy(told: dict[str, str], emission: float) -> float | None:
+    """The file's Airy units are those of one wavelength for all channels."""
+    airy = units.positive(told.get("PinholeAiry"))
+    reference = units.positive(told.get("EmissionWavelengthForPinholeAiryCalculation"))
+    return airy * reference / emission if airy and reference and emission else airy

@@ -11,15 +11,20 @@ import numpy as np
 
 from . import limits, optics, units
 from .faults import cut_off, optional
-from .lazy import Planes, Region
+from .lazy import Planes, Region, reordered
 from .picture import Picture, present
 from .series import Series
 
-_MODES = {
+_MODES = {  # The first flag that is set decides.
+    "multiphoton": optics.MULTIPHOTON,
+    **dict.fromkeys(("SIM", "iSIM", "sora", "liveSR", "RCM", "VCS", "dsdConfocal"), "StructuredIllumination"),
     "laserScanConfocal": optics.CONFOCAL,
     "spinningDiskConfocal": optics.SPINNING_DISK,
+    **dict.fromkeys(("sweptFieldConfocalSlit", "sweptFieldConfocalPinhole"), "SweptFieldConfocal"),
+    "TIRF": "TIRF",
     "camera": optics.WIDEFIELD,
 }
+_TRANSMITTED = {"brightfield", "phaseContrast", "diContrast", "transmitDetector"}
 
 
 class _Pixels(Planes):
@@ -57,9 +62,10 @@ def read(path: Path, series: Series) -> Picture:
             names = [point.name or "" for point in points] + [""] * loops["P"]
             frames = frames.take(series.among(names[: loops["P"]]), list(loops).index("P"))
         axes = "".join(axis if axis in "TZCYXS" else "Q" for axis in (*loops, *frame) if axis != "P")
-        return Picture(
-            _Pixels(path, np.asarray(frames), frame, file.dtype), axes, _metadata(file) | present(notes=notes)
-        )
+        pixels: Any = _Pixels(path, np.asarray(frames), frame, file.dtype)
+        if frame.get("S", 1) >= 3:  # NIS-Elements stores blue first, and nd2 leaves it so.
+            pixels = reordered(pixels, [2, 1, 0, *range(3, frame["S"])])
+        return Picture(pixels, axes, _metadata(file) | present(notes=notes))
 
 
 def _cut_to_recorded(loops: dict[str, int], recorded: int) -> list[str]:
@@ -92,6 +98,7 @@ def _metadata(file: Any) -> dict[str, Any]:
             each.channel.excitationLambdaNm,
             next((mode for flag, mode in _MODES.items() if flag in each.microscope.modalityFlags), None),
             each.microscope.pinholeDiameterUm,
+            transmitted=not _TRANSMITTED.isdisjoint(each.microscope.modalityFlags),
         )
         for each in channels
     ]

@@ -12,6 +12,7 @@ from . import optics, units
 from .picture import Picture, present
 
 _CHANNEL = re.compile("Color|Fluor|AcquisitionMode|ContrastMethod|IlluminationType|PinholeSize(Unit)?")
+_AIRY = "PinholeSizeAiry"  # OME has no such attribute, so it goes in an annotation.
 _WAVES = {"emission": "EmissionWavelength", "excitation": "ExcitationWavelength"}
 _LENS = {"name": "Model", "na": "LensNA", "magnification": "NominalMagnification", "immersion": "Immersion"}
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -48,9 +49,18 @@ def read(root: Element, number: int) -> dict[str, Any]:
         spacing=present(**sizes),
         interval=units.seconds(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s")),
         ome=present(Name=image.get("Name"), **{key: image.findtext(key) for key in ("AcquisitionDate", "Description")}),
-        ome_channels=[{k: v for k, v in c.attrib.items() if _CHANNEL.fullmatch(k)} for c in channels],
+        ome_channels=[_facts(root, channel) for channel in channels],
     )
     return metadata | optics.channels(described) | _objective(root, image)
+
+
+def _facts(root: Element, channel: Element) -> dict[str, str]:
+    linked = {link.get("ID") for link in channel.iterfind("AnnotationRef")}
+    notes = (
+        note for note in root.iterfind("StructuredAnnotations/MapAnnotation") if linked and note.get("ID") in linked
+    )
+    airy = next(filter(None, (note.findtext(f"Value/M[@K='{_AIRY}']") for note in notes)), None)
+    return {key: value for key, value in channel.attrib.items() if _CHANNEL.fullmatch(key)} | present(**{_AIRY: airy})
 
 
 def _wave(channel: Element, kind: str) -> float | None:
@@ -89,6 +99,7 @@ def write(plan: Picture) -> str:
         for channel, value in zip(pixels.iterfind("Channel"), plan.each_channel(key), strict=False):
             _set(channel, {attribute: value} if attribute else value)
 
+    _annotate_pinholes(root, pixels)
     told, lens = metadata.get("ome", {}), metadata.get("objective")
     _set(image, {"Name": told.get("Name")})
     image.remove(pixels)  # The schema fixes the order of an image's parts, and wants it last.
@@ -104,6 +115,15 @@ def write(plan: Picture) -> str:
         _set(SubElement(image, "ObjectiveSettings", ID="Objective:0"), {"RefractiveIndex": lens.get("index")})
     image.append(pixels)
     return serialise(root)
+
+
+def _annotate_pinholes(root: Element, pixels: Element) -> None:
+    notes = Element("StructuredAnnotations")
+    for channel in pixels.findall(f"Channel[@{_AIRY}]"):
+        note = SubElement(notes, "MapAnnotation", ID=f"Annotation:{len(notes)}")
+        SubElement(SubElement(note, "Value"), "M", K=_AIRY).text = channel.attrib.pop(_AIRY)
+        channel.insert(0, Element("AnnotationRef", note.attrib))
+    root.extend([notes] if len(notes) else [])
 
 
 def _set(element: Element, attributes: dict[str, Any]) -> None:

@@ -8,7 +8,8 @@ from .units import positive
 
 # OME's names, by how makers' own start.
 _MEDIA = {"oil": "Oil", "wat": "Water", "air": "Air", "dry": "Air", "gly": "Glycerol", "mul": "Multi"}
-MODES = WIDEFIELD, CONFOCAL, SPINNING_DISK = "WideField", "LaserScanningConfocalMicroscopy", "SpinningDiskConfocal"
+WIDEFIELD, CONFOCAL, SPINNING_DISK = "WideField", "LaserScanningConfocalMicroscopy", "SpinningDiskConfocal"
+MULTIPHOTON = "MultiPhotonMicroscopy"
 
 
 class Channel(NamedTuple):
@@ -17,8 +18,10 @@ class Channel(NamedTuple):
     name: str | None = None
     emission: object = None  # nanometres
     excitation: object = None
-    mode: str | None = None
+    mode: str | None = None  # as OME names it
     pinhole: object = None  # its diameter in micrometres
+    airy: object = None  # the same in Airy units
+    transmitted: bool = False
 
 
 def objective(name: str | None, na: object, magnification: object, immersion: object, index: object) -> dict[str, Any]:
@@ -40,7 +43,12 @@ def channels(described: Sequence[Channel]) -> dict[str, Any]:
         "emission": [positive(each.emission) for each in described],
         "excitation": [positive(each.excitation) for each in described],
         "ome_channels": [
-            present(AcquisitionMode=each.mode in MODES and each.mode, PinholeSize=positive(each.pinhole))
+            present(
+                AcquisitionMode=each.mode,
+                IlluminationType=each.transmitted and "Transmitted",
+                PinholeSize=positive(each.pinhole),
+                PinholeSizeAiry=positive(each.airy),
+            )
             for each in described
         ],
     }

@@ -33,7 +33,7 @@ def read(path: Path, series: Series) -> Picture:
         page = chosen[0].keyframe
         tiff_samples.check(page)
         tiff_damage.check_tags(tiff, page)
-        stack, axes = _stack(chosen, tiff.is_imagej)
+        stack, axes = _stack(chosen, "spacing" in (tiff.imagej_metadata or ()))
         limits.check_piecewise((*stack, page.imagelength, page.imagewidth))
         meaning = tiff_samples.meaning(chosen, tiff.is_imagej or xml is not None)
         pixels: Any = TiffPixels(path, chosen, stack, meaning)
@@ -90,13 +90,13 @@ def _chosen(tiff: tifffile.TiffFile, series: Series, xml: Element | None) -> tup
     return [found[number]], number
 
 
-def _stack(series: list[Any], is_imagej: bool) -> tuple[tuple[int, ...], str]:
-    """The sizes and letters of the axes before a page's Y."""
+def _stack(series: list[Any], has_step: bool) -> tuple[tuple[int, ...], str]:
+    """The sizes and letters of the axes before a page's Y. Mere pages are depths only if a step is stated."""
     first = series[0]
     shape, axes, plane = list(first.shape), first.axes, math.prod(first.keyframe.shaped[2:])
     fewest = min(len(shape), 3 if first.keyframe.shaped[4] > 1 else 2)
     tail = next(n for n in range(fewest, len(shape) + 1) if math.prod(shape[-n:]) == plane)
-    stack, letters = shape[:-tail], re.sub("[XY]", "Q", axes[:-tail].replace("I", "Z" if is_imagej else "Q"))
+    stack, letters = shape[:-tail], re.sub("[XY]", "Q", axes[:-tail].replace("I", "Z" if has_step else "Q"))
     if first.keyframe.shaped[0] == 1:
         letters = letters.replace("S", "C")
     if len(series) > 1:

@@ -18,6 +18,7 @@ _BYTE, _TEXT, _SHORT, _FRACTION = 1, 2, 3, 5
 # The keys of metadata in a description of our own, where neither ImageJ's nor OME's can hold the picture.
 _OURS = {"spacing": "spacing_um", "channels": "channel_names", "interval": "interval_s"}
 _OURS |= {"objective": "objective", "emission": "emission_nm", "excitation": "excitation_nm"}
+_OURS |= {"ome_channels": "channel_optics"}
 
 
 def read(tiff: tifffile.TiffFile, page: Any) -> dict[str, Any]:

@@ -24,6 +24,7 @@ _CHUNK = 512
 # Metadata that travels in the attribute "deblur": as JSON, and as base 64.
 _PLAIN: tuple[str, ...] = ("spacing", "channels", "interval", "dpi", "transfer", "chromaticities", "bits")
 _PLAIN += ("objective", "emission", "excitation", "bayer", "alpha", "cmyk", "premultiplied", "rgb")
+_PLAIN += ("ome_channels", "exposure")
 _BINARY = ("icc", "exif", "xmp")
 
 

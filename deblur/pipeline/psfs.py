@@ -67,14 +67,7 @@ def given(psf: Any, image: Grid | None = None) -> list[models.Loaded]:
 
 def stated(image: Grid) -> list[models.Loaded]:
     """The PSF of each channel from its file's own account of the microscope; none unless that is whole."""
-    if not image.optics or any(each.lacks({}) for each in image.optics):
-        return []
-    loaded = models.load_each([each.model or "widefield" for each in image.optics], image)
-    doubt = "The PSF is a widefield microscope's, as the file names no other that has a model: check that."
-    return [
-        each if optics.model else replace(each, warnings=(doubt,))
-        for each, optics in zip(loaded, image.optics, strict=True)
-    ]
+    return models.sources.stated(image)
 
 
 def of_estimate(found: EstimatedPSF) -> list[models.Loaded]:

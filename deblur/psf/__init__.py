@@ -5,7 +5,7 @@ Every function returns a float64 array that sums to 1 and has its centre at `n /
 
 from .bead import from_bead
 from .field import Field
-from .microscope import confocal, widefield
+from .microscope import confocal, twophoton, widefield
 from .models import airy, box, disk, gaussian, moffat, motion, shake
 from .sources import Loaded as Loaded
 from .sources import Source as Source
@@ -25,5 +25,6 @@ __all__ = [
     "moffat",
     "motion",
     "shake",
+    "twophoton",
     "widefield",
 ]

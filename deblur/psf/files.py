@@ -25,6 +25,7 @@ def read(path: Path, for_colour: bool, series: int | str | None = None) -> Recor
     Three planes with no name are colours if the PSF is `for_colour`, and otherwise depths.
     """
     from .. import io
+    from ..io.formats import source_format
 
     if not io.is_image(path):
         return Recording([io.read_table(path)])
@@ -33,6 +34,8 @@ def read(path: Path, for_colour: bool, series: int | str | None = None) -> Recor
         raise DeblurError(f"{path} is a Bayer mosaic, whose pattern would become part of the PSF: demosaic it first")
     axes = picture.axes if not picture.has_colour_planes else "SYX" if for_colour else "QYX"
     light = real_array(picture.pixels)
+    if axes == "YXS" and not for_colour and source_format(path).name == "NPY" and not _are_colours(picture.pixels):
+        return Recording([light])
     if picture.nodata is not None:
         light = np.where(picture.pixels == picture.nodata, 0, light)
     clipped = light >= (picture.white or np.inf)
@@ -59,6 +62,13 @@ def read(path: Path, for_colour: bool, series: int | str | None = None) -> Recor
         colour,
         tuple(f"The PSF: {note}" for note in notes if "--series" not in note),
     )
+
+
+def _are_colours(array: np.ndarray) -> bool:
+    """Of a short last axis with no name, which is otherwise that of a narrow 3-D PSF. Colours have equal light."""
+    planes = np.moveaxis(array, -1, 0).astype(float)
+    totals = planes.sum((1, 2))
+    return array.dtype == "u1" or (totals.min() > 0.9 * totals.max() and _coloured(planes))
 
 
 def _coloured(channels: np.ndarray) -> bool:

@@ -26,14 +26,37 @@ def widefield(
 ) -> np.ndarray:
     """The PSF of a widefield microscope, averaged over each camera pixel.
 
-    `na` is the objective's numerical aperture, `wavelength` that of the emitted light, `index` the immersion
-    medium's refractive index, `pixel` the pixel size in the sample and `step` the distance between planes.
-    `depth` is the PSF's whole extent along z; by default it reaches the fifth dark point on each side.
-    `width` is its whole extent across; by default it holds the cone of light. With no `step`, it is the 2-D PSF
-    of the plane in focus.
+    Parameters
+    ----------
+    na : float
+        The objective's numerical aperture.
+    wavelength : float
+        That of the emitted light, in nanometres.
+    index : float
+        The immersion medium's refractive index.
+    pixel : float
+        The pixel size in the sample, in micrometres.
+    step : float, optional
+        The distance between planes, in micrometres. With none, the PSF is that of the plane in focus.
+    depth : float, optional
+        The PSF's whole extent along z, in micrometres. By default it reaches the fifth dark point on each side.
+    sample_index : float, optional
+        The refractive index of the medium in which the specimen lies.
+    focal_depth : float, optional
+        How far under the cover glass the specimen lies, in micrometres. Planes are taken to run from the specimen
+        towards the lens; for a stack that runs the other way, give a negative depth.
+    width : float, optional
+        The PSF's whole extent across, in micrometres. By default it holds the cone of light.
 
-    `focal_depth` is how far under the cover glass the specimen lies, in a medium of `sample_index`. Planes are taken
-    to run from the specimen towards the lens; for a stack that runs the other way, give a negative `focal_depth`.
+    Returns
+    -------
+    numpy.ndarray
+        The PSF, with the axes (z, y, x), or (y, x) with no `step`. It sums to 1.
+
+    Examples
+    --------
+    >>> widefield(1.4, 520, 1.515, pixel=0.1, step=0.25, depth=2, width=2).shape
+    (9, 21, 21)
     """
     lens = _Lens.checked(na, wavelength, index, sample_index, focal_depth)
     pixel, step, is_flat = _voxel(pixel, step)
@@ -70,8 +93,27 @@ def confocal(
 ) -> np.ndarray:
     """The PSF of a point-scanning confocal microscope: the laser's focus times what the pinhole lets through.
 
-    The other arguments are those of `widefield`. `pinhole` is a diameter in Airy units, and `excitation`
-    is the laser's wavelength, by default the same as `wavelength`.
+    Parameters
+    ----------
+    na, wavelength, index, pixel, step
+        As for `widefield`.
+    pinhole : float, optional
+        Its diameter in Airy units, up to 10.
+    excitation : float, optional
+        The laser's wavelength in nanometres; by default the same as `wavelength`.
+    sample_index, focal_depth
+        As for `widefield`.
+
+    Returns
+    -------
+    numpy.ndarray
+        The PSF, with the axes (z, y, x), or (y, x) with no `step`. It sums to 1.
+
+    Examples
+    --------
+    >>> shut, wide = (confocal(1.4, 520, 1.515, pixel=0.1, step=0.25, pinhole=size) for size in (1, 3))
+    >>> bool(shut.max() > wide.max())
+    True
     """
     lens = _Lens.checked(na, wavelength, index, sample_index, focal_depth)
     laser = lens if excitation is None else _Lens.checked(na, excitation, index, sample_index, focal_depth)
@@ -87,6 +129,45 @@ def confocal(
     arcs = rings * np.arccos(cosines.clip(-1, 1))
     detected = lens.intensity(heights, rings.ravel()) @ (arcs / arcs.sum(0))
     kernel = _revolve(laser.intensity(heights, radii) * detected, radii / pixel, y[0], x[0], 1)
+    return kernel[0] if is_flat else kernel
+
+
+def twophoton(
+    na: float,
+    excitation: float,
+    index: float,
+    pixel: float,
+    step: float | None = None,
+    sample_index: float | None = None,
+    focal_depth: float = 0.0,
+) -> np.ndarray:
+    """The PSF of a two-photon microscope with no pinhole: the square of the laser's focus.
+
+    Parameters
+    ----------
+    na : float
+        The objective's numerical aperture.
+    excitation : float
+        The laser's wavelength, in nanometres.
+    index, pixel, step, sample_index, focal_depth
+        As for `widefield`.
+
+    Returns
+    -------
+    numpy.ndarray
+        The PSF, with the axes (z, y, x), or (y, x) with no `step`. It sums to 1.
+
+    Examples
+    --------
+    >>> twophoton(1.0, 920, 1.333, pixel=0.2, step=1).shape
+    (13, 19, 19)
+    """
+    laser = _Lens.checked(na, excitation, index, sample_index, focal_depth)
+    pixel, step, is_flat = _voxel(pixel, step)
+    half, reach = 0 if is_flat else (3 + 2 * bool(laser.depth)) * laser.axial, 3 * laser.lateral
+    z, y, x = offsets([half // step, reach / pixel, reach / pixel])
+    radii = laser.radii(1.5 * reach)
+    kernel = _revolve(laser.intensity(z.ravel() * step, radii) ** 2, radii / pixel, y[0], x[0], 1)
     return kernel[0] if is_flat else kernel
 
 

@@ -78,6 +78,20 @@ def load_each(
         raise DeblurError(f"{path}: {error}") from None
 
 
+def stated(image: Grid) -> list[Loaded]:
+    """The PSF of each channel from its file's own account of the microscope; none unless that is whole.
+
+    A channel of transmitted light gets a PSF of one pixel.
+    """
+    lit = [each for each in image.optics if not each.transmitted]
+    if not lit or any(each.model == "other" or each.lacks(each.model or "widefield", {}) for each in lit):
+        return []
+    models = ["widefield" if each.transmitted else each.model for each in image.optics]
+    loaded = load_each([Spec(model or "widefield") for model in models], image)
+    doubt = "The PSF is a widefield microscope's, as the file names no other: check that."
+    return [each if model else replace(each, warnings=(doubt,)) for each, model in zip(loaded, models, strict=True)]
+
+
 def _stands_alone(item: object) -> bool:
     """Whether a list's item is a whole PSF, and not a row of one."""
     return isinstance(item, str | os.PathLike | Loaded | Field | Spec) or (

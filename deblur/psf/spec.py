@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import DeblurError, unknown
-from .microscope import confocal, widefield
+from .microscope import confocal, twophoton, widefield
 from .models import airy, box, disk, gaussian, moffat, motion, shake
-from .optics import Optics
+from .optics import Optics, light_of
 
 _MODELS: dict[str, tuple[Callable[..., np.ndarray], str, str]] = {
     "gaussian": (gaussian, "SIGMA", "or SY,SX[,angle=A] for an ellipse, or SZ,SY,SX"),
@@ -22,8 +22,9 @@ _MODELS: dict[str, tuple[Callable[..., np.ndarray], str, str]] = {
     "shake": (shake, "SIZE[,SEED]", "random camera shake"),
     "widefield": (widefield, "NA,WAVELENGTH,INDEX,PIXEL,STEP[,DEPTH]", "nm, then µm; or from the image's file"),
     "confocal": (confocal, "NA,WAVELENGTH,INDEX,PIXEL,STEP[,PINHOLE,EXCITATION]", "likewise"),
+    "twophoton": (twophoton, "NA,EXCITATION,INDEX,PIXEL,STEP", "likewise"),
 }
-_SPELLINGS = {"disc": "disk", "gauss": "gaussian"}
+_SPELLINGS = {"disc": "disk", "gauss": "gaussian", "multiphoton": "twophoton"}
 _PER_AXIS = {"gaussian", "box"}
 _SPEC = re.compile(r"([a-z]{2,}) ?(?::(.*)|\((.*)\)|[ =]([-+\d., ]*))?")
 
@@ -61,8 +62,15 @@ def build(text: str, channels: Sequence[Optics] = ()) -> list[Built]:
         raise DeblurError(f"cannot read the PSF spec {text!r} ({cause}): write {name}:{usage}") from None
     if not is_optical:
         return [Built(model(**arguments), None, text.strip())]
-    each, built = [optics.completed(name, arguments) for optics in channels or [Optics()]], []
+    each = [
+        None if optics.transmitted and light_of(name) not in arguments else optics.completed(name, arguments)
+        for optics in channels or [Optics()]
+    ]
+    built, ndim = [], 2 + ("step" in arguments or any(optics.has_depth for optics in channels))
     for numbers in each[:1] if all(other == each[0] for other in each) else each:
+        if numbers is None:
+            built.append(Built(np.ones((1,) * ndim), None, "none (transmitted light)"))
+            continue
         kernel, listed = (
             model(**numbers),
             (f"{key}={numbers[key]:.4g}" for key in signature.parameters if key in numbers),

@@ -90,7 +90,6 @@ def test_raw_cut_to_8_bits_is_encoded(tmp_path):
     [
         (b"\0\0\0\x18ftypheic", "pi_heif", "heif"),
         (b"FUJIFILMCCD-RAW", "rawpy", "raw"),
-        (b"ZISRAWFILE", "czifile.czifile", "microscopy"),
         (b"\xda\xce\xbe\x0a", "nd2", "microscopy"),
         (b"\x70\0\0\0\0\0\0\0\x2a", "liffile", "microscopy"),
     ],

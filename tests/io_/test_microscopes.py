@@ -123,9 +123,32 @@ def test_the_result_says_which_scene_it_is(recording):
     assert "--series" in result.warnings[0]
 
 
-def test_zens_newer_compression(tmp_path):
-    zeiss(tmp_path / "a.czi", zstd=True)
-    np.testing.assert_array_equal(read_image(tmp_path / "a.czi").pixels, VALUES[:, 0].swapaxes(1, 2))
+@pytest.mark.parametrize("compression", [2, 4, 5, 6], ids=["LZW", "JPEG XR", "zstd", "zstd of split bytes"])
+def test_zens_compressions(compression, tmp_path):
+    plane = np.tile(VALUES[0, 0, 0, 0], (2, 2))
+    for pixels in plane, np.dstack([plane, plane // 2, plane // 3]).astype("u1"):
+        if compression < 6 or pixels.ndim == 2:
+            microscopes.czi(tmp_path / "a.czi", [({}, pixels)], compression=compression)
+            np.testing.assert_array_equal(read_image(tmp_path / "a.czi").pixels, pixels)
+
+
+@pytest.mark.parametrize("tile", [np.full((16, 16), 100, "u2"), np.full((16, 16, 3), 100, "u1")], ids=["grey", "RGB"])
+@pytest.mark.parametrize("missing", [(0, 0), (1, 1), (2, 1)])
+def test_a_gap_in_a_mosaic_is_no_data_and_a_zero_is_data(tile, missing, tmp_path):
+    places = [place for place in np.ndindex(3, 3) if place != missing]
+    tiles = [({"Y": 16 * y, "X": 16 * x, "M": m}, tile * ((y, x) != (2, 2))) for m, (y, x) in enumerate(places)]
+    microscopes.czi(tmp_path / "a.czi", tiles)
+    deblur.restore_file(tmp_path / "a.czi", tmp_path / "b.tif", "gaussian:1", method="rl", parameter=5)
+    written = np.atleast_3d(tifffile.imread(tmp_path / "b.tif"))
+    gaps = np.isnan(written[..., 0]) if tile.ndim == 2 else written[..., 3] == 0
+    assert np.argwhere(gaps[::16, ::16]).tolist() == [list(missing)]
+    np.testing.assert_allclose(written[:24, :24, 0][~gaps[:24, :24]], 100, atol=2)
+
+
+def test_a_colour_nd2_is_stored_blue_first(tmp_path):
+    blue_first = np.ones((1, 1, 1, 3, 8, 16), "u2") * np.array([10, 60, 200], "u2")[:, None, None]
+    microscopes.nd2(tmp_path / "a.nd2", blue_first, ["A1"], ["RGB"], samples=3)
+    assert read_image(tmp_path / "a.nd2").pixels.reshape(-1, 3)[0].tolist() == [200, 60, 10]
 
 
 def test_colour_tiles_make_one_plane_and_the_pyramid_is_left_out(tmp_path):
