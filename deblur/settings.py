@@ -93,7 +93,9 @@ class Settings:
             raise DeblurError("outliers must be True or False: to mark pixels yourself, give a mask")
         if not _says(self.offset, "auto") and not (isinstance(self.offset, Real) and math.isfinite(self.offset)):
             raise DeblurError("the offset is not a number: give the value of a pixel that got no light, or 'auto'")
-        if not (self.likelihood is None or (isinstance(self.likelihood, type) and issubclass(self.likelihood, Likelihood))):
+        if not (
+            self.likelihood is None or (isinstance(self.likelihood, type) and issubclass(self.likelihood, Likelihood))
+        ):
             raise DeblurError(f"the likelihood is {self.likelihood!r}: give a subclass of deblur.Likelihood")
         return self.solvers("tv" if unnamed else self.method, self.parameter, channels, has_truth)
 

@@ -14,6 +14,7 @@ from cameras import Camera
 from deblur.pipeline.model import Model
 from deblur.pipeline.settings import Settings
 from deblur.pipeline.survey import Survey
+from deblur.pipeline.tuning import Tuning
 from numpy.random import Generator
 from scenes import SIDE, Scenes
 
@@ -23,7 +24,6 @@ from deblur.likelihoods import Likelihood
 from deblur.methods.learned import first_estimate, noise_map
 from deblur.operators import Convolution
 from deblur.pipeline.arrays import opened
-from deblur.pipeline.tuning import Tuning
 from deblur.priors.stages import Conditions
 from deblur.problem import Problem
 

@@ -52,5 +52,3 @@ def textured(values: np.ndarray, pixels: int) -> np.ndarray:
     count = int(np.clip(_SAMPLE // pixels, 1, len(values)))
     ranks = np.linspace(0, max(count - 1, len(values) / 2), count).round().astype(int)
     return np.argsort(-texture, kind="stable")[ranks]
-
-

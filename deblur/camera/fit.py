@@ -109,5 +109,3 @@ def _offset(settings: Settings, noise: Noise, darkest: float, peak: float) -> fl
         return noise.offset
     offset = min(noise.offset - noise.sigma**2 / noise.gain, darkest)
     return offset if offset > noise.sigma else 0.0
-
-

@@ -12,13 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..likelihoods import Likelihood
 from ..methods import METHODS
-from ..noise import Noise
 from ..observation import Box
 from ..operators import Convolution
-from ..problem import Problem, Statistics
-
+from ..problem import Problem
 
 # Levels are shares of white.
 _NEARLY = 0.8  # A trail is brighter than this. It is a lower bound from here on, as compression leaves dents in it.

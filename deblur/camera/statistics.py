@@ -52,5 +52,3 @@ def _palette(values: np.ndarray) -> np.ndarray:
     changes = np.nan_to_num(np.moveaxis(values[..., step:] - values[..., :-step], 1, 0)).reshape(values.shape[1], -1)
     directions = np.linalg.eigh(np.einsum("an,bn->ab", changes, changes, dtype=float))[1].T[::-1]
     return np.copysign(1, directions.sum(1, keepdims=True)).astype("f4") * directions.astype("f4")
-
-

@@ -64,7 +64,10 @@ def blur(
             if picture.is_mosaic:
                 raise mosaic.refusal("whose colours a blur would mix")
             light = Light.of(picture, gamma)
-            layout, sharp = axes_of(light, loaded.kernel.ndim, 1), np.array(light[(slice(None),) * len(light.shape)], float)
+            layout, sharp = (
+                axes_of(light, loaded.kernel.ndim, 1),
+                np.array(light[(slice(None),) * len(light.shape)], float),
+            )
             made = degrade(sharp, layout, loaded.kernel, sigma, level, gain, boundary, seed)
         stores = []
         for path, array in zip(filter(None, (output, truth)), (made.data, made.truth), strict=False):

@@ -70,8 +70,8 @@ def compare(
     from ..comparison import table
     from ..comparison.run import run
     from ..files.source import Source, naming, read_mask
-    from ..pipeline import Plan
     from ..io import Outputs, open_image
+    from ..pipeline import Plan
     from ..settings import Settings
 
     kernel = list(psf) if len(psf) > 1 else (*psf, "auto")[0]

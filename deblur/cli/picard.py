@@ -48,10 +48,10 @@ def picard(
     from ..io import Outputs, open_image
     from ..operators import explaining
     from ..operators.blur import Blur
+    from ..pipeline import Plan
     from ..pipeline.psfs import check_size
     from ..psf import Field, load
     from ..settings import Settings
-    from ..pipeline import Plan
 
     with Outputs(overwrite, source, psf) as outputs, open_image(source, series=series) as picture:
         outputs.claim(output, (*FIGURES, ".csv"))

@@ -17,8 +17,8 @@ from ..io.limits import memory
 from ..noise import Noise, Seed
 from ..observation import Observation
 from ..pipeline import Plan
-from ..pipeline.planning import complete
 from ..pipeline.arrays import in_memory, observe
+from ..pipeline.planning import complete
 from ..progress import Progress, bar
 from ..settings import Settings
 from .row import Row

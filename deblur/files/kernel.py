@@ -9,10 +9,10 @@ import numpy as np
 from .. import psf
 from ..errors import DeblurError
 from ..io import Outputs, Picture, open_image, put_image
-from ..psf import bead, field
-from ..settings import Settings
 from ..pipeline import Plan
 from ..pipeline.assess import doubts
+from ..psf import bead, field
+from ..settings import Settings
 from .source import Source, naming
 
 _TABLES = {".csv": ",", ".txt": " "}
@@ -39,7 +39,9 @@ def from_picture(path: Path, settings: Settings) -> tuple[psf.Loaded, str]:
     if len(blur.psfs) > 1:
         raise DeblurError(f"{path} has a PSF for each channel, and a PSF file holds one: split its channels first")
     warnings = (*picture.metadata.get("notes", ()), *(finding.text for finding in doubts(blur)))
-    return replace(blur.psfs[0], warnings=warnings), blur.reason or f"It is {blur.psfs[0].label}, from the file's optics."
+    return replace(
+        blur.psfs[0], warnings=warnings
+    ), blur.reason or f"It is {blur.psfs[0].label}, from the file's optics."
 
 
 def writer(outputs: Outputs, path: Path) -> Callable[[psf.Loaded], None]:

@@ -10,8 +10,7 @@ from ..estimate import Estimate
 from ..io import Picture
 from ..observation import Box, Observation, as_box
 from ..pipeline import Plan
-from ..psf import Loaded
-from ..psf.field import Kernel, mapped
+from ..psf.field import mapped
 from ..psf.geometry import trim
 from ..psf.sampling import resampled
 

@@ -48,7 +48,9 @@ def sheet(outputs: Outputs, path: PathLike, source: Source, crop: Any) -> Callab
     outputs.claim(path, SUFFIXES)
     picture, size = source.light.picture, source.observation.axes.size[-2:]
     if crop is not None:
-        crop = as_box(mosaic.part_of_planes(crop, picture.pixels.shape[-2:]) if source.is_mosaic else crop, size, "crop")
+        crop = as_box(
+            mosaic.part_of_planes(crop, picture.pixels.shape[-2:]) if source.is_mosaic else crop, size, "crop"
+        )
         if max(sides(crop)) > _MOST_SIDE:
             raise DeblurError(f"the crop is over {_MOST_SIDE} pixels a side: give a smaller one, or restore the whole")
 

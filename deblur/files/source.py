@@ -40,7 +40,8 @@ class Source:
         plan = replace(plan, gamma=as_gamma(settings.gamma if plan.gamma is None else plan.gamma))
         if given := psfs.given(settings.psf if plan.psf is None else plan.psf, grid):
             plan = plan.with_blur(replace(plan.blur or given, psfs=_by_band(given.psfs, picture)))
-        light, optics = Light.of(picture, plan.gamma or "auto"), () if given else tuple(stated(grid))
+        is_steered = given or psfs.model_of(settings.psf) or (settings.region, settings.trail) != (None, None)
+        light, optics = Light.of(picture, plan.gamma or "auto"), () if is_steered else tuple(stated(grid))
         has_depth = any(axis == "Z" and n > 1 for axis, n in zip(picture.axes, light.shape, strict=True))
         ndim = psfs.axes_of(settings.psf, plan.blur, has_depth and "S" not in picture.axes and _kind(picture) != "sky")
         axes = axes_of(light, ndim, len(plan.blur.psfs) if plan.blur else 0)

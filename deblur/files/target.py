@@ -1,7 +1,7 @@
 """A restoration on its way into an output file."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,7 +65,9 @@ class Target:
         if not (opened.plan.changes or store.converts) and is_whole:
             copy_image(self.outputs, self.path, source, picture.pixels, store.like)
             return None if image is None else picture.pixels[..., : self.shape[-1]].astype(light.dtype)
-        exact = bool(opened.plan.support or not opened.plan.changes) and not store.converts and self.shape == light.shape
+        exact = (
+            bool(opened.plan.support or not opened.plan.changes) and not store.converts and self.shape == light.shape
+        )
         run, done = (opened.in_file(*restored) for restored in blocks), list[Box]()
         with ExitStack() as stack:
             kept: Any = image
@@ -79,9 +81,7 @@ class Target:
                 self._fill(opened, itertools.chain(((box, kept[box]) for box in done), run), image, [], False)
         return image
 
-    def _fill(
-        self, opened: Source, run: Blocks, kept: Any, done: list[Box], exact: bool
-    ) -> None:
+    def _fill(self, opened: Source, run: Blocks, kept: Any, done: list[Box], exact: bool) -> None:
         store, shape = self.store, _with_alpha(self.shape, opened)
         with create_image(self.path, store.like, shape, store.dtype, self.outputs, reserved=True) as sink:
             for region, block in run:
@@ -115,7 +115,9 @@ def history(plan: Plan) -> str:
     solver = next((channel.solver for channel in plan.channels if channel.solver), None)
     if solver is None or plan.blur is None:
         return "deblur: left as it was"
-    return f"deblur: restored{' in part' * bool(plan.support)} with PSF {label(plan.blur)}, by method {solver.method.name}"
+    return (
+        f"deblur: restored{' in part' * bool(plan.support)} with PSF {label(plan.blur)}, by method {solver.method.name}"
+    )
 
 
 def _with_alpha(shape: tuple[int, ...], opened: Source) -> tuple[int, ...]:

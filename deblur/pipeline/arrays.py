@@ -231,7 +231,9 @@ def _with_operator(
     if len(operator.shape) != ndim:
         raise DeblurError("the operator's scene is not of the image's size: give that as `shape`, with as many axes")
     if operator.shape != axes.size and (settings.passive or settings.amount < 1 or settings.grain):
-        raise DeblurError("the scene is not of the image's size, so the two cannot be mixed: leave amount and grain out")
+        raise DeblurError(
+            "the scene is not of the image's size, so the two cannot be mixed: leave amount and grain out"
+        )
     return replace(settings, operator=operator, tile=None), Estimate(()), axes
 
 

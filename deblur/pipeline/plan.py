@@ -69,7 +69,9 @@ class Plan:
         """For the file with this checksum. What is `given` overrules a setting, and reopens what was chosen by it."""
         same, settings = self.is_for(source, given.get("series")), self.settings
         is_of_a_part = self.only is not None and is_auto(settings.psf) and "only" not in given
-        plan = Plan(_overruled(settings, given, same), source, depth=None if same else self.depth, is_picture=self.is_picture)
+        plan = Plan(
+            _overruled(settings, given, same), source, depth=None if same else self.depth, is_picture=self.is_picture
+        )
         if self.parameter is None or given.keys() & {"psf", "region", "trail"} or (is_of_a_part and not same):
             return plan
         plan = replace(plan, psf=self.psf, gamma=None if "gamma" in given else self.gamma)

@@ -10,7 +10,7 @@ from ..camera import fit_camera
 from ..camera.fit import GLARE
 from ..driver import Solver
 from ..errors import DeblurError
-from ..estimate import STARS, Estimate, find_blur, review
+from ..estimate import STARS, find_blur, review
 from ..observation import Observation, Support, centred, planes_of
 from ..operators import Operator, explaining
 from ..path import Choice

@@ -103,7 +103,9 @@ class Restoration:
     def channels(self) -> tuple["Restoration", ...]:
         if len(self._samples) == 1 or not self._solved:
             return ()
-        blurs = [replace(self._blur, psfs=self._blur.psfs[k : k + 1] or self._blur.psfs) for k in range(len(self._samples))]
+        blurs = [
+            replace(self._blur, psfs=self._blur.psfs[k : k + 1] or self._blur.psfs) for k in range(len(self._samples))
+        ]
         return tuple(
             Restoration(None, replace(self._plan, blur=blur, parameter=sample.channel.parameter), [sample])
             for blur, sample in zip(blurs, self._samples, strict=True)

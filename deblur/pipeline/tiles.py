@@ -9,11 +9,10 @@ from typing import NamedTuple
 from ..backend import threads
 from ..errors import DeblurError
 from ..io.limits import memory
-from ..observation import Axes
-from ..settings import Settings
-from ..observation import Box, relative
+from ..observation import Axes, Box, relative
 from ..path import Method
 from ..priors.stages import CELL
+from ..settings import Settings
 
 _WHOLE = 1_300_000  # values in a frame that is not worth cutting
 _CORES = {1: 1 << 20, 2: 840}  # the side of a core for each number of axes; 192 for more

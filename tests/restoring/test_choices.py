@@ -8,7 +8,7 @@ import pytest
 from helpers import convolve, grey, observe
 
 import deblur
-from deblur.pipeline import psfs
+from deblur.estimate import Estimate
 from deblur.psf import disk, gaussian
 
 TRUTH, DATA = observe(grey(72), disk(2), 0.005)
@@ -46,7 +46,8 @@ def test_doubt_in_the_psf_moves_a_chosen_weight_a_few_steps_and_a_given_one_not_
     tv = deblur.methods.METHODS["tv"]
     own = deblur.Method("mine", tv.path, "weight", tv.sweep)
     sure = deblur.restore(DATA, disk(2), method=own).parameter
-    monkeypatch.setattr(psfs, "estimate", lambda *_: psfs.EstimatedPSF(disk(2), None, "", ("Doubtful.",), "unsure"))
+    doubtful = Estimate((deblur.psf.load(disk(2)),), "shake", chance=0.6)
+    monkeypatch.setattr("deblur.pipeline.planning.find_blur", lambda *_: doubtful)
     assert deblur.restore(DATA, method=own).parameter == pytest.approx(sure * 1.8**3)
     assert deblur.restore(DATA, method=own, parameter=3e-4).parameter == 3e-4
 

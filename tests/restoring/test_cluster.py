@@ -71,12 +71,16 @@ def test_a_batch_goes_to_the_workers(client, local, tmp_path, monkeypatch):
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.tif", "b.tif"]
 
 
-def test_a_task_that_runs_twice_does_not_trip_over_its_own_output(tmp_path):
-    np.save(tmp_path / "a.npy", DATA[:32, :32])
-    runs = [batch._staged(tmp_path, PSF, {"method": "tv"}, (tmp_path / "a.npy", "a.zarr")) for _ in range(2)]
-    record = batch._landed(Pair(tmp_path / "a.npy", tmp_path / "a.zarr"), *runs[1], PSF, {})
-    assert record == runs[0][1] | {"target": str(tmp_path / "a.zarr")}
-    np.testing.assert_array_equal(zarr.open(tmp_path / "a.zarr")[...], zarr.open(runs[0][0].target)[...])
+def test_a_held_plan_goes_to_the_workers(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, data in ("a.tif", DATA[:64, :64]), ("b.tif", DATA[100:164, :64]):
+        tifffile.imwrite(name, data)
+    line = f"restore a.tif b.tif -o out --psf disk:2 --method tv --hold --scheduler {client.scheduler.address}"
+    with pytest.raises(SystemExit, match="0"):
+        main(line.split())
+    held = deblur.restore(DATA[:64, :64], PSF, method="tv").parameter
+    expected = deblur.restore(DATA[100:164, :64], PSF, method="tv", parameter=held).image
+    np.testing.assert_array_equal(tifffile.imread("out/b.tif"), expected)
 
 
 def test_zarr_to_zarr_with_a_worker_killed_midway(client, local, tmp_path):

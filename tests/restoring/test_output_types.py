@@ -6,13 +6,13 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
+from deblur.pipeline.restorer import Restorer
 from helpers import colour, grey
 from PIL import Image, ImageCms
 from scipy import ndimage
 
 import deblur
 from deblur.io import curves, limits
-from deblur.pipeline.restorer import Restorer
 
 RL = {"method": "rl", "parameter": 20}
 NONE = {"method": "none"}
