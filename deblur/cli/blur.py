@@ -44,7 +44,7 @@ def blur(
 
     from ..files import mosaic
     from ..files.light import Light
-    from ..files.source import layout_of, naming
+    from ..files.source import axes_of, naming
     from ..files.store import Store
     from ..io import Outputs, Picture, create_image, read_image
     from ..psf import load
@@ -64,7 +64,10 @@ def blur(
             if picture.is_mosaic:
                 raise mosaic.refusal("whose colours a blur would mix")
             light = Light.of(picture, gamma)
-            layout, sharp = layout_of(light, [loaded]), np.array(light[(slice(None),) * len(light.shape)], float)
+            layout, sharp = (
+                axes_of(light, loaded.kernel.ndim, 1),
+                np.array(light[(slice(None),) * len(light.shape)], float),
+            )
             made = degrade(sharp, layout, loaded.kernel, sigma, level, gain, boundary, seed)
         stores = []
         for path, array in zip(filter(None, (output, truth)), (made.data, made.truth), strict=False):

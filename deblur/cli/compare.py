@@ -68,21 +68,22 @@ def compare(
     lies under the best point of its method's path.
     """
     from ..comparison import table
-    from ..comparison.run import on_scene
-    from ..files.source import Source, naming
+    from ..comparison.run import run
+    from ..files.source import Source, naming, read_mask
     from ..io import Outputs, open_image
+    from ..pipeline import Plan
     from ..settings import Settings
 
     kernel = list(psf) if len(psf) > 1 else (*psf, "auto")[0]
-    with Outputs(overwrite, source, kernel, truth, mask) as outputs, open_image(source, series=series) as picture:
+    code = [part.strip().rpartition(":")[0] for text in (*methods, *stops) for part in (text, *text.split(","))]
+    with Outputs(overwrite, source, kernel, truth, mask, code) as outputs, open_image(source, series=series) as picture:
         for path in paths:
             outputs.claim(path, table.SUFFIXES)
+        settings = Settings(kernel, noise=noise, boundary=boundary, mask=read_mask(mask), gamma=gamma)
         with naming(source):
-            opened = Source.of(picture, kernel, gamma, mask, truth)
-        chosen, options = (_named(methods) or None, _named(stops) or "auto"), Settings(noise=noise, boundary=boundary)
-        found = on_scene(
-            opened.scene, opened.psfs or kernel, *chosen, options, picture.white, opened.light.encode, progress=True
-        )
+            opened = Source.of(picture, Plan(settings), truth)
+        chosen = _named(methods) or None, _named(stops) or "auto"
+        found = run(opened.inner_plan, opened.observation, *chosen, picture.white, opened.light.encode, progress=True)
         shared.emit(table.as_json(found.rows) if as_json else str(found))
         for path in paths:
             with outputs.writing(path) as temporary:

@@ -15,7 +15,7 @@ from ..io import Outputs
 from ..pipeline.result import RECORD_FORMAT
 from ..text import is_shown
 from .row import NUMBERS, Row
-from .scores import Judge
+from .scores import Scores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +28,7 @@ class Comparison:
     """What `compare` returns. Print it for the table."""
 
     _methods: tuple[tuple[tuple[Row, ...], Row | None], ...]  # each one's rows, and its best point if that is known
-    _judge: Judge
+    _scores: Scores
 
     @property
     def rows(self) -> list[Row]:
@@ -53,7 +53,7 @@ class Comparison:
         """One sheet: a column for each method, with its results over its curve."""
         from .sheet import draw
 
-        return draw(self._methods, self._judge)
+        return draw(self._methods, self._scores)
 
     def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the table as .csv or .json, or the sheet as .png, .svg or .pdf."""

@@ -1,13 +1,16 @@
-"""Running on a Dask scheduler. Only pieces and their pixels travel; the scheduling is Dask's."""
+"""Running on a Dask scheduler. Only the plan and each tile's pixels travel; the scheduling is Dask's."""
 
-from collections.abc import Iterator
+import copy
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
 from ..errors import DeblurError
-from ..pipeline.piece import Block
-from ..pipeline.restorer import Restorer
+from ..observation import Observation
+from ..pipeline import Plan
+from ..pipeline.execute import Done, run_alone, tasks
 
 _PATIENCE = 4  # seconds
 
@@ -36,39 +39,49 @@ def connected(scheduler: Any) -> Iterator[Any]:
         yield client
 
 
-def run_on(client: Any, restorer: Restorer) -> Iterator[Block]:
-    """Restore on the workers. Few pieces are in flight at once, and Dask reruns those of a worker that dies."""
+def run_on(client: Any, plan: Plan, observation: Observation) -> Iterator[Done]:
+    """Restore on the workers. Few tiles are in flight at once, and Dask reruns those of a worker that dies."""
     from distributed import as_completed
 
-    pieces, running = iter(restorer.pieces), as_completed(loop=client.loop)
+    waiting, running = iter(tasks(plan)), as_completed(loop=client.loop)
+    shared = client.submit(copy.copy, plan, pure=False)  # so that it travels once to each worker
 
     def submit(count: int) -> None:
-        for piece in islice(pieces, count):
-            running.add(client.submit(piece.restore_alone, restorer.scene.read(piece.read), pure=False))
+        for task in islice(waiting, count):
+            running.add(client.submit(run_alone, shared, task, *observation.block(task.read(plan)), pure=False))
 
     submit(2 * max(1, sum(client.nthreads().values())))
     for future in running:
-        with cluster_faults():
-            block = future.result()
+        if isinstance(done := _result(future), DeblurError):
+            raise done
         submit(1)
-        yield block
+        yield done
 
 
-class WorkerDied(DeblurError):
-    """One task keeps killing its workers. Others may still succeed."""
+def outcomes(scheduler: Any, work: Callable[[Any], Any], items: list[Any]) -> Iterator[Any]:
+    """What the workers make of each item, in order."""
+    with connected(scheduler) as client:
+        from distributed import as_completed
+
+        futures, finished = deque(client.map(work, items, pure=False)), {}
+        # Each is fetched at once, or Dask would run it again if its worker died.
+        for future in as_completed(futures, loop=client.loop):
+            finished[future.key] = _result(future)
+            future.release()
+            while futures and futures[0].key in finished:
+                yield finished.pop(futures.popleft().key)
 
 
-@contextmanager
-def cluster_faults() -> Iterator[None]:
-    """Name the ways in which a cluster, rather than an image, can fail a task."""
+def _result(future: Any) -> Any:
+    """A task that kills its workers gives an error, as others may still succeed. A fault of the cluster is raised."""
     from concurrent.futures import CancelledError
 
     from distributed import KilledWorker
 
     try:
-        yield
+        return future.result()
     except KilledWorker:
-        raise WorkerDied("workers keep dying on one piece: give them more memory, or use smaller tiles") from None
+        return DeblurError("workers keep dying on one piece: give them more memory, or use smaller tiles")
     except CancelledError:
         raise DeblurError("the connection to the scheduler was lost: check that it is running, and try again") from None
     except ModuleNotFoundError as error:

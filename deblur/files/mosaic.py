@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeblurError
-from ..observation import Box
-from ..psf import Loaded
-from ..psf.field import Kernel, mapped
+from ..estimate import Estimate
+from ..io import Picture
+from ..observation import Box, Observation, as_box
+from ..pipeline import Plan
+from ..psf.field import mapped
 from ..psf.geometry import trim
 from ..psf.sampling import resampled
 
@@ -44,27 +46,51 @@ class Planes:
         return place, block[..., : rows.stop - rows.start, : columns.stop - columns.start]
 
 
-def psf_of_planes(psf: Loaded) -> Loaded:
-    return replace(psf, kernel=_scaled(psf.kernel, 0.5))
+def in_planes(mosaic: Observation, plan: Plan) -> Observation:
+    if plan.blur and len(plan.blur.psfs) > 1:
+        raise refusal("which takes one PSF for all its colours")
+    if plan.settings.boundary == "full":
+        raise refusal("whose pattern boundary 'full' would move")
+    planes = Planes(mosaic.pixels)
+    axes = replace(mosaic.axes, shape=planes.shape, colour=len(mosaic.axes.shape))
+    mask = None if mosaic.mask is None else Planes(mosaic.mask, beyond=1)
+    truth = None if mosaic.truth is None else Planes(mosaic.truth, beyond=0)[(slice(None),) * len(planes.shape)]
+    return Observation(planes, axes, mask, truth, mosaic.ceiling, kind=mosaic.kind)
 
 
-def psf_of_mosaic(kernel: Kernel) -> Kernel:
-    """From a PSF that was estimated on the planes. One pixel, which means no blur, stays so."""
-    return _scaled(kernel, 2) if kernel.size > 1 else kernel
+def plan_of_planes(plan: Plan, size: tuple[int, ...]) -> Plan:
+    boxes = {name: part_of_planes(getattr(plan.settings, name), size) for name in ("region", "trail", "only")}
+    blur = plan.blur and replace(_scaled(plan.blur, 0.5), subject=part_of_planes(plan.blur.subject, size))
+    return replace(plan, settings=plan.settings.updated(**boxes), blur=blur)
 
 
-def region_of_planes(region: Any) -> Any:
-    """Rows and columns of the mosaic as those of its planes. What is no region is left to be refused."""
-    if isinstance(region, np.ndarray) and region.ndim == 2:
-        return region[::2, ::2]
-    if not isinstance(region, tuple | list) or not all(isinstance(part, slice) for part in region):
-        return region
-    return tuple(slice(part.start and part.start // 2, part.stop and part.stop // 2, part.step) for part in region)
+def blur_of_mosaic(blur: Estimate, picture: Picture) -> Estimate:
+    """From one that was found on a picture's planes, if it has any."""
+    if not picture.is_mosaic:
+        return blur
+    height, width = picture.pixels.shape[-2:]
+    subject = None if blur.subject is None else blur.subject.repeat(2, 0).repeat(2, 1)[:height, :width]
+    return replace(_scaled(blur, 2), subject=subject)
+
+
+def part_of_planes(part: Any, size: tuple[int, ...]) -> Any:
+    """The cells of four pixels that lie wholly within some rows and columns, or a mask."""
+    if part is None:
+        return None
+    if np.ndim(part) == 2:
+        return np.all(Planes(np.asarray(part) != 0, beyond=1)[:, :, :], -1)
+    spans = zip(as_box(part, size, "box"), size, strict=True)
+    return tuple(slice((span.start + 1) // 2, (span.stop + (span.stop == n)) // 2) for span, n in spans)
 
 
 def refusal(cause: str) -> DeblurError:
     return DeblurError(f"it is a Bayer mosaic, {cause}: demosaic it first")
 
 
-def _scaled(kernel: Kernel, factor: float) -> Kernel:
-    return mapped(lambda psf: trim(resampled(psf, [1] * (psf.ndim - 2) + [factor] * 2)), kernel)
+def _scaled(blur: Estimate, factor: float) -> Estimate:
+    """One pixel, which means no blur, stays so."""
+
+    def scaled(psf: np.ndarray) -> np.ndarray:
+        return trim(resampled(psf, [1] * (psf.ndim - 2) + [factor] * 2)) if psf.size > 1 else psf
+
+    return replace(blur, psfs=tuple(replace(each, kernel=mapped(scaled, each.kernel), spec=None) for each in blur.psfs))

@@ -49,11 +49,11 @@ def _figure(result: Restoration, views: list["_View"]) -> Figure:
     axes = figure.subplot_mosaic(mosaic, height_ratios=heights)
     figure.suptitle(literal(Path(result.record()["source"]).name))
     _pictures(axes, views, depth)
-    first = result.channels[0] if result.channels else result
-    _psf(axes["psf"], first.psf)
-    if first._tuning is not None:
-        problem = first._tuning.window.problem
-        residual = problem.residual(first._tuning.point.predicted)[0]
+    first = next((part for part in result.channels if part.parameter is not None), result)
+    _psf(axes["psf"], first._blur.psfs[0].kernel)
+    if first.parameter is not None:
+        (sample,) = first._samples
+        residual = sample.problem.residual(sample.point.predicted)[0]
         residual = residual[tuple(n // 2 for n in residual.shape[:-2])]
         limit = 3 * float(residual.std()) or 1
         _show(
@@ -64,7 +64,7 @@ def _figure(result: Restoration, views: list["_View"]) -> Figure:
             vmin=-limit,
             vmax=limit,
         )
-        _curve(axes["curve"], first, first._tuning.solver.method.unit)
+        _curve(axes["curve"], first, sample.solver.method.unit)
     else:
         axes["residual"].set_visible(False)
         axes["curve"].set_visible(False)

@@ -1,8 +1,9 @@
 """A restoration on its way into an output file."""
 
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,23 @@ import numpy as np
 
 from ..errors import DeblurError
 from ..io import Outputs, create_image, records
+from ..io.faults import writing
 from ..io.files import copy_image, reserve_image
+from ..io.formats import by_suffix
+from ..io.lazy import spool
 from ..io.outputs import PathLike
 from ..observation import Box
-from ..pipeline.restorer import Restorer, result_shape
-from . import mosaic
+from ..pipeline import Plan
+from ..pipeline.findings import Finding
+from ..pipeline.planning import result_shape
+from .record import label
 from .source import Source
 from .store import Store
 
-Blocks = Callable[[], Iterable[tuple[Box, np.ndarray]]]  # a fresh run, with each block at its place in the scene
+Blocks = Iterable[tuple[Box, np.ndarray]]  # each with its place
 
 
-class _Clipped(Exception):
+class _Lost(Exception):
     """A measurement does not fit its file's integers, so the writing starts again in floats."""
 
 
@@ -33,69 +39,85 @@ class Target:
     path: PathLike
     shape: tuple[int, ...]  # without alpha
     store: Store
-    may_clip: bool
+    may_float: bool
 
     @classmethod
-    def reserve(cls, outputs: Outputs, path: PathLike, opened: Source, frame: "Frame", dtype: Any) -> "Target":
-        shape, origin = frame
-        store = Store(opened.light, dtype, "", origin)
-        is_fits = reserve_image(outputs, path, store.like, _with_alpha(shape, opened)).name == "FITS"
-        return cls(
-            outputs, path, shape, store, not is_fits or dtype is not None or store.is_picture or store.dtype.kind == "f"
-        )
+    def reserve(cls, outputs: Outputs, path: PathLike, opened: Source) -> "Target":
+        (shape, origin), light, dtype = _frame(opened), opened.light, opened.plan.settings.dtype
+        own = light.picture.pixels.dtype
+        with writing(Path(path)):
+            chosen = by_suffix(Path(path))
+        if dtype is None and light.scale and own.name not in ("bool", *chosen.dtypes):
+            dtype = chosen.dtypes[-1]
+        store = Store(light, dtype, "", origin, chosen.name)
+        reserve_image(outputs, path, store.like, _with_alpha(shape, opened))
+        may_float = dtype is None and store.measures and own != light.dtype and "float32" in chosen.dtypes
+        return cls(outputs, path, shape, store, may_float)
 
-    def write(self, source: Path, opened: Source, restorer: Restorer, record: dict[str, Any], blocks: Blocks) -> Any:
+    def write(self, source: Path, opened: Source, record: dict[str, Any], blocks: Blocks) -> Any:
         """Gives the image in the source's stored units, or None if the source is too large to hold."""
         store, light, picture = self.store, opened.light, opened.light.picture
-        store.like.metadata |= {"history": history(restorer), records.KEY: record}
+        store.like.metadata |= {"history": history(opened.plan), records.KEY: record}
         if light is not store.light:
-            store.encode = light.encode
+            store.light, store.encode = light, light.encode if store.encode == store.light.encode else store.encode
         image = np.empty(self.shape, light.dtype) if isinstance(picture.pixels, np.ndarray) else None
-        if not (restorer.changes or store.converts) and opened.scene.mask is None and picture.pixels.dtype.kind in "iu":
+        is_whole = opened.observation.mask is None and picture.pixels.dtype.kind in "iu"
+        if not (opened.plan.changes or store.converts) and is_whole:
             copy_image(self.outputs, self.path, source, picture.pixels, store.like)
             return None if image is None else picture.pixels[..., : self.shape[-1]].astype(light.dtype)
-        fill = partial(self._fill, opened, blocks, image)
-        try:
-            fill()
-        except _Clipped:
-            self.store, self.may_clip = store.in_floats(), True
-            fill()
+        exact = (
+            bool(opened.plan.support or not opened.plan.changes) and not store.converts and self.shape == light.shape
+        )
+        run, done = (opened.in_file(*restored) for restored in blocks), list[Box]()
+        with ExitStack() as stack:
+            kept: Any = image
+            if image is None and self.may_float:  # so that nothing is solved twice
+                stand_in = stack.enter_context(self.outputs.writing(self.path))
+                kept = stack.enter_context(spool(stand_in.parent, self.shape, light.dtype))
+            try:
+                self._fill(opened, run, kept, done, exact)
+            except _Lost:
+                self._turn_to_floats()
+                self._fill(opened, itertools.chain(((box, kept[box]) for box in done), run), image, [], False)
         return image
 
-    def _fill(self, opened: Source, blocks: Blocks, image: np.ndarray | None) -> None:
+    def _fill(self, opened: Source, run: Blocks, kept: Any, done: list[Box], exact: bool) -> None:
         store, shape = self.store, _with_alpha(self.shape, opened)
         with create_image(self.path, store.like, shape, store.dtype, self.outputs, reserved=True) as sink:
-            for restored in blocks():
-                region, block = opened.in_file(*restored)
-                store.put(sink, region, block)
-                if store.clipped and not self.may_clip:
-                    raise _Clipped
-                if image is not None:
-                    image[region] = opened.light.encode(block)
+            for region, block in run:
+                store.put(sink, region, block, exact)
+                done.append(region)
+                if kept is not None:
+                    kept[region] = opened.light.encode(block)
+                if self.may_float and (store.loss or store.cut):
+                    raise _Lost
+
+    def _turn_to_floats(self) -> None:
+        old, told = self.store, self.store.like.metadata
+        self.store, self.may_float = Store(old.light, old.light.dtype, told["history"], told["origin"]), False
+        self.store.like.metadata[records.KEY] = told[records.KEY]
+        text = f"Written as {self.store.dtype}, since light would have been {old.loss or 'clipped'} in {old.dtype}."
+        self.store.notes = (Finding("floats", None, text, False),)
 
 
-Frame = tuple[tuple[int, ...], dict[str, int]]
-
-
-def frame_of(opened: Source, boundary: str) -> Frame:
+def _frame(opened: Source) -> tuple[tuple[int, ...], dict[str, int]]:
     """The result's shape, and where its first pixel lies in the source: half a PSF into a full convolution."""
-    light, layout = opened.light, opened.scene.axes
-    shape = result_shape(layout, opened.psfs, boundary)
-    if shape == layout.shape:
+    light, shape = opened.light, result_shape(opened.plan, opened.observation)
+    if shape == opened.observation.axes.shape:
         return light.shape, {}
-    if opened.is_mosaic:
-        raise mosaic.refusal("whose pattern boundary 'full' would move")
     if light.picture.has_alpha:
         raise DeblurError("boundary 'full' shrinks the image, which its alpha cannot follow: remove the alpha")
-    widths = zip(layout.spatial, opened.loaded[0].kernel.shape, strict=True)
-    return shape, {light.picture.axes[axis]: k // 2 for axis, k in widths}
+    axes = light.picture.axes
+    return shape, {axes[k]: (light.shape[k] - shape[k] + 1) // 2 for k in opened.observation.axes.spatial}
 
 
-def history(restorer: Restorer) -> str:
-    if not restorer.tunings:
+def history(plan: Plan) -> str:
+    solver = next((channel.solver for channel in plan.channels if channel.solver), None)
+    if solver is None or plan.blur is None:
         return "deblur: left as it was"
-    method, labels = restorer.tunings[0].solver.method.name, ", ".join(dict.fromkeys(p.label for p in restorer.psfs))
-    return f"deblur: restored{' in part' * bool(restorer.part)} with PSF {labels}, by method {method}"
+    return (
+        f"deblur: restored{' in part' * bool(plan.support)} with PSF {label(plan.blur)}, by method {solver.method.name}"
+    )
 
 
 def _with_alpha(shape: tuple[int, ...], opened: Source) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """What was recorded: pixels that are read a box at a time, and what each axis is for."""
 
 from .axes import Axes
-from .boxes import Box, as_box, centred, middle_of, relative
+from .boxes import Box, as_box, centred, middle_of, relative, sides
 from .observation import Observation, as_image, as_mask, is_dask, planes_of
 from .support import Support
 
@@ -18,4 +18,5 @@ __all__ = [
     "middle_of",
     "planes_of",
     "relative",
+    "sides",
 ]

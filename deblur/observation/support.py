@@ -10,7 +10,6 @@ from scipy import ndimage
 from ..errors import DeblurError
 from .boxes import Box, as_box, relative
 
-_LEAST = 16  # pixels each way
 _FEATHER = 6, 32  # its least and greatest width; between them it is as wide as the PSF's radius
 
 
@@ -26,19 +25,14 @@ class Support:
     def of(cls, only: Any, size: tuple[int, ...]) -> "Support":
         """From a user's slices or mask."""
         if isinstance(only, tuple | list) and any(isinstance(each, slice) for each in only):
-            part = cls(as_box(only, size, "box to restore"), None, size)
-        else:
-            mask = np.asarray(only)
-            if mask.shape != size[-2:] or mask.dtype.kind not in "biuf":
-                cure = f"give rows and columns, or a mask of shape {size[-2:]} that is true there"
-                raise DeblurError(f"the part to restore has shape {mask.shape}: {cure}")
-            if not (boxes := ndimage.find_objects((mask != 0).view("u1"))):
-                raise DeblurError("the mask of the part to restore is empty: make it true, or white, on that part")
-            part = cls(as_box(boxes[0], size, "part"), mask[boxes[0]] != 0, size)
-        height, width = (side.stop - side.start for side in part.box[-2:])
-        if min(height, width) < _LEAST:
-            raise DeblurError(f"the part to restore is only {width} × {height} pixels: give {_LEAST} or more each way")
-        return part
+            return cls(as_box(only, size, "box to restore"), None, size)
+        mask = np.asarray(only)
+        if mask.shape != size[-2:] or mask.dtype.kind not in "biuf":
+            cure = f"give rows and columns, or a mask of shape {size[-2:]} that is true there"
+            raise DeblurError(f"the part to restore has shape {mask.shape}: {cure}")
+        if not (boxes := ndimage.find_objects((mask != 0).view("u1"))):
+            raise DeblurError("the mask of the part to restore is empty: make it true, or white, on that part")
+        return cls(as_box(boxes[0], size, "part"), mask[boxes[0]] != 0, size)
 
     def overlap(self, box: Box) -> Box | None:
         """The smallest box that holds what this one has of the part."""

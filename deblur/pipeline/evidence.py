@@ -1,4 +1,4 @@
-"""Traces that a wrong PSF leaves, each as one number. `verdict` decides how much is too much."""
+"""Traces that a wrong PSF leaves, each as one number. `assess` decides how much is too much."""
 
 from itertools import pairwise
 

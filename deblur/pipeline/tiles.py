@@ -6,13 +6,18 @@ from collections.abc import Iterator
 from numbers import Integral
 from typing import NamedTuple
 
+from ..backend import threads
 from ..errors import DeblurError
-from ..observation import Box, relative
+from ..io.limits import memory
+from ..observation import Axes, Box, relative
 from ..path import Method
 from ..priors.stages import CELL
+from ..settings import Settings
 
 _WHOLE = 1_300_000  # values in a frame that is not worth cutting
 _CORES = {1: 1 << 20, 2: 840}  # the side of a core for each number of axes; 192 for more
+# The peak of the hungriest method, for each value of a tile and its unseen border, and for each pixel of a plane.
+_BYTES_PER_VALUE, _BYTES_PER_PIXEL = 130, 200
 
 
 class Tile(NamedTuple):
@@ -26,21 +31,42 @@ def halo(reach: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(0 if k == 1 else 3 * k // 2 + 12 for k in reach)
 
 
-def core(
-    tile: object, size: tuple[int, ...], colours: int, reach: tuple[int, ...], method: Method, boundary: str
-) -> tuple[int, ...]:
+def of_frame(
+    axes: Axes, result: tuple[int, ...], reach: tuple[int, ...], method: Method, settings: Settings
+) -> tuple[Tile, ...]:
+    """Each frame's tiles, for a `result` of this size, provided that they make sense and fit in memory."""
+    size, margins = axes.size, halo(reach)
+    core = _core(axes, margins, method, settings)
+    each = axes.colours * _BYTES_PER_VALUE + _BYTES_PER_PIXEL * (len(size) == 2)
+    each *= math.prod(min(n, c + 2 * h) + k for n, c, h, k in zip(size, core, margins, reach, strict=True))
+    tiles = tuple(cut(edges(size, core), margins))
+    at_once = min(threads.count(), len(tiles) * axes.frames * axes.channels)
+    require_memory(at_once * each, "use smaller tiles (with 'tv' or 'rl'), fewer workers, a smaller PSF or a crop")
+    frame = tuple(slice(0, n) for n in result)
+    return tiles if result == size else (Tile(tiles[0].read, frame, frame),)
+
+
+def require_memory(needed: int, cure: str) -> None:
+    if needed > memory():
+        raise DeblurError(
+            f"this job needs about {needed / 2**30:.1f} GiB of memory, and there are {memory() / 2**30:.1f}: {cure}"
+        )
+
+
+def _core(axes: Axes, margins: tuple[int, ...], method: Method, settings: Settings) -> tuple[int, ...]:
     """The largest core for the user's `tile`. It is the whole frame where pieces would not agree."""
+    tile, size, boundary = settings.tile, axes.size, settings.boundary
     whole = boundary != "unknown" or not method.local
-    if tile is None or (tile == "auto" and (whole or colours * math.prod(size) <= _WHOLE)):
+    if tile is None or (tile == "auto" and (whole or axes.colours * math.prod(size) <= _WHOLE)):
         return size
     if tile == "auto":
-        return tuple(min(n, max(_CORES.get(len(size), 192), 8 * h)) for n, h in zip(size, halo(reach), strict=True))
+        return tuple(min(n, max(_CORES.get(len(size), 192), 8 * h)) for n, h in zip(size, margins, strict=True))
     if not isinstance(tile, Integral) or isinstance(tile, bool):
         raise DeblurError(f"tile is {tile!r}: give 'auto', a size in pixels, or None for one piece")
     if whole:
         cause = f"boundary {boundary!r}" if method.local else f"method {method.name!r}"
         raise DeblurError(f"{cause} needs the whole frame, so tiles would leave seams: leave tile at 'auto'")
-    least = max(1, *(min(n, h) for n, h in zip(size, halo(reach), strict=True)))
+    least = max(1, *map(min, size, margins))
     if int(tile) < least:
         raise DeblurError(f"a tile of {tile} is smaller than its halo for this PSF: give {least} or more, or 'auto'")
     return tuple(min(n, int(tile)) for n in size)

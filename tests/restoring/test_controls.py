@@ -1,4 +1,4 @@
-"""Amount, grain, a parameter alone, drafts and the preview sheet."""
+"""Amount, grain, a parameter alone, windows and the preview sheet."""
 
 import numpy as np
 import pytest
@@ -10,9 +10,9 @@ from scipy import ndimage, signal
 
 import deblur
 from deblur.files import preview
-from deblur.pipeline.arrays import opened
-from deblur.pipeline.look import Look
-from deblur.pipeline.restorer import Restorer
+from deblur.pipeline.arrays import observe as observed
+from deblur.pipeline.execute import window
+from deblur.pipeline.planning import complete
 from deblur.settings import Settings
 
 PSF = deblur.psf.disk(2)
@@ -21,9 +21,10 @@ FIXED = {"learned": 0.01, "tv": 1e-3, "rl": 10, "rl-fast": 8, "cgls": 5, "gd": 1
 FIXED |= {"tsvd": 900, "stars": 1e-3}
 
 
-def restorer_of(data, psf=PSF, **settings):
-    scene, loaded = opened(data, psf, None, None)
-    return Restorer(scene, psf, loaded, Settings.of(**settings))
+def window_of(data, box, frame=0, **settings):
+    plan, observation = observed(data, Settings(PSF, **settings))
+    plan, samples = complete(plan, observation)
+    return window(plan, observation, samples, box, frame=frame)[1]
 
 
 def steepness(image):
@@ -32,8 +33,8 @@ def steepness(image):
 
 @pytest.mark.parametrize("method", FIXED)
 def test_amounts_lead_from_the_input_through_the_result_to_steeper_edges(method):
-    draft = restorer_of(DATA, method=method, parameter=FIXED[method]).draft(np.s_[0:60, 0:60])
-    none, half, full, more = (draft.block(Look(amount)).values for amount in (0, 0.5, 1, 1.6))
+    mix = window_of(DATA, np.s_[0:60, 0:60], method=method, parameter=FIXED[method])
+    none, half, full, more = (mix(amount, 0) for amount in (0, 0.5, 1, 1.6))
     np.testing.assert_array_equal(none, DATA)
     np.testing.assert_array_equal(full, deblur.restore(DATA, PSF, method=method, parameter=FIXED[method]).image)
     np.testing.assert_allclose(half, (DATA + full) / 2, atol=1e-12)
@@ -75,11 +76,11 @@ def test_a_parameter_alone_adjusts_the_method_that_auto_takes():
 
 
 @pytest.mark.parametrize("method", ["gd", "cgls"])
-def test_a_draft_of_any_box_is_that_part_of_the_whole(method):
+def test_a_window_of_any_box_is_that_part_of_the_whole(method):
     data = np.stack([observe(grey(120), PSF, 0.01, seed)[1] for seed in range(5)])
-    restorer = restorer_of(data, method=method, parameter=4)
-    block = restorer.draft(np.s_[45:70, 3:41], frame=3).block(Look())
-    np.testing.assert_allclose(block.values[0], restorer.restore().image[3, 45:70, 3:41], atol=1e-5)
+    values = window_of(data, np.s_[45:70, 3:41], frame=3, method=method, parameter=4)(1, 0)
+    whole = deblur.restore(data, PSF, method=method, parameter=4).image
+    np.testing.assert_allclose(values[0], whole[3, 45:70, 3:41], atol=1e-5)
 
 
 @pytest.fixture
