@@ -9,8 +9,7 @@ import argparse
 import json
 import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -20,16 +19,19 @@ from skimage.registration import phase_cross_correlation
 from deblur import restore
 from deblur.backend import threads
 from deblur.errors import DeblurError
-from deblur.estimate import find, posterior, score
+from deblur.estimate import find, score
 from deblur.estimate.candidate import SLIGHT, Candidate
 from deblur.estimate.kernel import POINT
 from deblur.estimate.search import Search
-from deblur.estimate.spectrum import Spectrum
-from deblur.estimate.views import CONTRAST, View, Views
+from deblur.estimate.views import CONTRAST
 from deblur.observation import Axes, Observation
 from deblur.settings import Settings
 
-WHITE, BORDER, RESTORED = 0.99, 16, 6e5
+WHITE, BORDER = 0.99, 16
+RESTORED = 6e5  # pixels, over the candidates of a shot that are picked at random
+HELPED, FIELD = 0.7, 0.3  # dB: a gain that is clear, and one that pays for the work of restoring with a field
+RIDGE, RANKING = 0.02, 4  # the weights of the ridge and of the pairs, beside that of one shot
+SHARP = "one", "misfit", "density", "radius", "acuity"
 UNIFORM = {"none": 5, "shake": 9, "motion": 1.5, "gaussian": 2, "disk": 2, "soft-disk": 1, "depth": 1.5, "ramp": 0.5}
 VARYING = {"none": 2, "shake": 5, "gaussian": 0.5, "roll": 4, "corners": 2.5, "subject": 3, "depth": 2, "ramp": 1}
 SCENES = {"photograph": 12, "print": 2.5, "drawing": 2, "pattern": 1, "wall": 0.5, "night": 3}
@@ -77,7 +79,8 @@ def searched(photographs: Path, number: int) -> Case | None:
         curve = ToneCurve() if rng.random() < 0.35 else ToneCurve(1, 0.005)
         camera = Camera(read_noise=np.exp(rng.uniform(-6.2, -4.4)) / curve.gamma**2, curve=curve)
     pictures, shape = Photographs(photographs, number % 5 == 0), (side, int(side * rng.uniform(1, 1.15)))
-    shot = simulate(pictures, [23, number], shape, scene=choose(SCENES), blur=blur, length=length, camera=camera, caption=False)
+    kinds = {"scene": choose(SCENES), "blur": blur, "length": length, "camera": camera}
+    shot = simulate(pictures, [23, number], shape, **kinds, caption=False)
     # A file's tag is mostly right, and an array is light.
     powers = (2.2, 1.5, 1) if (shot.camera.curve.gamma > 1.6) == (rng.random() < 0.85) else (1, 1.5, 2.2)
     powers = (1,) if shot.camera.curve.gamma == 1 and rng.random() < 0.4 else powers
@@ -85,7 +88,9 @@ def searched(photographs: Path, number: int) -> Case | None:
     model = {"soft-disk": "disk", "none": "gaussian"}.get(blur, blur) if rng.random() < 0.15 else None
     pixels = np.moveaxis(shot.blurred.numpy(), 0, -1).squeeze()
     observation = Observation(pixels, Axes.of_array(pixels.shape, 2, None, 1))
-    search = Search(observation, model if model in ("disk", "gaussian", "motion") else None, Settings(saturation=WHITE), tones)
+    search = Search(
+        observation, model if model in ("disk", "gaussian", "motion") else None, Settings(saturation=WHITE), tones
+    )
     try:
         find.run(search)
     except DeblurError:
@@ -135,3 +140,90 @@ def cases(photographs: Path, cache: Path, count: int) -> dict[int, Case]:
                 path.write_bytes(pickle.dumps(searched(photographs, number)))
         found[number] = pickle.loads(path.read_bytes())
     return {number: case for number, case in found.items() if case}
+
+
+def gain(case: Case, trial: Trial) -> float:
+    return float(10 * np.log10(case.errors.sum() / trial.errors.sum()))
+
+
+def features(trial: Trial) -> dict[str, float]:
+    return score.features(trial.candidate, trial.evidence, trial.tone_rank)
+
+
+def logistic(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The coefficients that minimise the weighted cross-entropy, with a ridge."""
+
+    def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
+        z = x @ values
+        loss = weights @ (np.logaddexp(0, z) - y * z) + RIDGE * values @ values
+        return loss, (weights * (special.expit(z) - y)) @ x + 2 * RIDGE * values
+
+    return optimize.minimize(cost, np.zeros(x.shape[1]), jac=True).x
+
+
+def helps(shots: Sequence[Case]) -> dict[str, float]:
+    """One set of weights has two jobs: to tell whether a candidate helps, and which of two helps more."""
+    rows = []
+    for case in shots:
+        x = np.array([list(features(trial).values()) for trial in case.trials])
+        gains = np.array([gain(case, trial) for trial in case.trials])
+        finalists = np.array([trial.is_finalist for trial in case.trials])
+        rows.append((x, gains > HELPED, (finalists + 1 / len(x)) / 2))
+        worth = gains.clip(0) - FIELD * np.array([trial.candidate.varies for trial in case.trials])
+        better, worse = np.nonzero(worth[:, None] > worth)
+        share = (1 + 3 * (finalists[better] & finalists[worse])) * RANKING / len(x) ** 2
+        rows.append((x[better] - x[worse], np.ones(len(better)), share * (worth[better] - worth[worse]).clip(max=2)))
+    values = logistic(*map(np.concatenate, zip(*rows, strict=True)))
+    return dict(zip(features(shots[0].trials[0]), values.round(2).tolist(), strict=True))
+
+
+def winner(case: Case, weights: dict[str, float]) -> tuple[float, Trial]:
+    """The best finalist, and its chance."""
+    finalists = [trial for trial in case.trials if trial.is_finalist]
+    chances = special.expit([score.log_odds(weights, features(trial)) for trial in finalists])
+    return chances.max(), finalists[chances.argmax()]
+
+
+def unhelped(shots: Sequence[Case], weights: dict[str, float]) -> tuple[list[dict[str, float]], np.ndarray]:
+    """Sharpness is asked about only where nothing helps, and is clear only where the blur is the same throughout."""
+    best = ((case, winner(case, weights)[1]) for case in shots if case.blur not in ("subject", "depth", "ramp"))
+    left = [(case, trial) for case, trial in best if gain(case, trial) < HELPED]
+    return [features(trial) | {"acuity": case.acuity} for case, trial in left], np.array([c.is_sharp for c, _ in left])
+
+
+def fit(shots: Sequence[Case]) -> dict[str, dict[str, float]]:
+    rows, labels = unhelped(shots, weights := helps(shots))
+    values = logistic(np.array([[row[name] for name in SHARP] for row in rows]), labels, np.ones(len(rows)))
+    return {"helps": weights, "sharp": dict(zip(SHARP, values.round(2).tolist(), strict=True))}
+
+
+def report(shots: Sequence[Case], fitted: dict[str, dict[str, float]]) -> None:
+    winners = [winner(case, fitted["helps"]) for case in shots]
+    chances, gains = np.transpose([(p, gain(case, trial)) for case, (p, trial) in zip(shots, winners, strict=True)])
+    for low, high in (0, 0.2), (0.2, 0.5), (0.5, 0.8), (0.8, 1):
+        among = gains[(low < chances) & (chances <= high)]
+        print(f"  a chance of {low} to {high}: {np.sum(among > HELPED)} of {among.size} gain {HELPED} dB")
+    best = [max(0, *(gain(case, trial) for trial in case.trials if trial.is_finalist)) for case in shots]
+    print(f"  mean gain {np.mean(gains * (chances > 0.5)):.2f} dB, of {np.mean(best):.2f} with the truth in hand")
+    rows, labels = unhelped(shots, fitted["helps"])
+    right = np.equal([score.log_odds(fitted["sharp"], row) > 0 for row in rows], labels)
+    print(f"  sharp is told from blurred in {right.sum()} of {right.size}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("photographs", type=Path)
+    parser.add_argument("cache", type=Path)
+    parser.add_argument("--shots", type=int, default=180)
+    arguments = parser.parse_args()
+    shots = cases(arguments.photographs, arguments.cache, arguments.shots)
+    used, held_back = ([case for n, case in shots.items() if (n % 5 == 0) == held] for held in (False, True))
+    fitted = fit(used)
+    for title, each in ("Fitted on", used), ("Held back", held_back):
+        print(f"{title}: {len(each)} shots")
+        report(each, fitted)
+    Path(score.__file__).with_name("fitted.json").write_text(json.dumps(fitted, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

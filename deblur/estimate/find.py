@@ -79,7 +79,7 @@ def _of_picture(search: Search, found: Candidate, specs: list[str]) -> Estimate:
     leader, model = search.leader, search.model
     chance, (doubt, advice) = float(expit(search.score(leader))), _trouble(search, leader)
     if found.radius < search.least_radius:
-        sharp = float(expit(score.log_odds("sharp", sharpness_features(search))))
+        sharp = float(expit(score.log_odds(score.FITTED["sharp"], sharpness_features(search))))
         reason = "The picture looks blurred."
         if sharp > 0.5:
             reason = f"No {model + ' ' if model else ''}blur was found across the frame."

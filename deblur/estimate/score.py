@@ -20,6 +20,7 @@ from .kernel import POINT
 from .spectrum import Spectrum
 from .views import View, Views
 
+# The weights for whether a candidate `helps`, and for whether a picture that none helps is `sharp`.
 FITTED: dict[str, dict[str, float]] = json.loads(files(__package__).joinpath("fitted.json").read_text())
 WINDOW, _SMALL, _CELL = 464, 320, 128  # the most for a spectrum and for a restoration, and the least for a cell
 
@@ -80,9 +81,8 @@ def features(candidate: Candidate, evidence: Evidence, tone_rank: int) -> dict[s
     }
 
 
-def log_odds(name: str, values: dict[str, float]) -> float:
-    """That a candidate `helps`, or that a picture is `sharp`."""
-    return sum(weight * values[feature] for feature, weight in FITTED[name].items())
+def log_odds(weights: dict[str, float], values: dict[str, float]) -> float:
+    return sum(weight * values[feature] for feature, weight in weights.items())
 
 
 def acuity(pixels: np.ndarray, noise: float) -> float:

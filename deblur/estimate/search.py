@@ -70,7 +70,7 @@ class Search:
         """The log-odds that it does clear good."""
         if candidate.measured:
             return float(special.logit(1 if candidate.chance is None else candidate.chance))
-        return 0.0 if candidate.kernel is POINT else score.log_odds("helps", self.features(candidate))
+        return 0.0 if candidate.kernel is POINT else score.log_odds(score.FITTED["helps"], self.features(candidate))
 
     def ranked(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """With the best first."""

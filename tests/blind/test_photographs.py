@@ -12,10 +12,11 @@ from skimage import data
 import deblur
 from deblur import psf
 from deblur.cli import main
-from deblur.estimate.confidence import _acuity
-from deblur.estimate.views import Views, colour_weights
+from deblur.estimate import grey, score
 from deblur.files.display import tones
 from deblur.io import Picture
+from deblur.observation import Axes, Observation
+from deblur.settings import Settings
 
 SCENE = data.camera()[60:270, 160:370] / 255
 SHAKE = psf.shake(15, 6)
@@ -67,7 +68,7 @@ def test_print_on_clipped_paper_is_restored():
     truth, blurred = observe(np.where(page > 105, 265.0, 30), psf.disk(3), 1)
     blurred = blurred.round().clip(0, 255).astype("u1")
     result = deblur.restore(blurred, "auto:disk")
-    assert likeness(result.psf, psf.disk(3)) > 0.98
+    assert result.verdict.outcome == "improved" and likeness(result.psf, psf.disk(3)) > 0.98
     assert gain(result.image.clip(0, 255), blurred, truth.clip(0, 255)) > 4
 
 
@@ -76,16 +77,27 @@ def test_a_bright_subject_on_a_plain_ground_is_not_left_out_as_a_light():
     scene[80:160, 80:160] = 0.5 + 0.4 * SCENE[40:120, 40:120]
     scene[30:33, 30:33] = 0.95
     _, blurred = observe(scene, psf.disk(2), 0.003)
-    left_out = np.isnan(Views(blurred, 1).without_lights.image)
-    assert left_out[26:32, 26:32].all() and not left_out[70:170, 70:170].any()
-    assert np.isnan(Views(blurred, 0.7).without_lights.image[120, 120])  # unless it is clipped
+
+    def left_out(white):
+        observation = Observation(blurred, Axes(blurred.shape, (0, 1)))
+        return np.isnan(grey.read(observation, np.s_[0:236, 0:236], Settings(saturation=white)).views.image)
+
+    assert left_out(1)[26:32, 26:32].all() and not left_out(1)[70:170, 70:170].any()
+    assert left_out(0.7)[120, 120]  # unless it is clipped
+
+
+def test_colours_are_mixed_for_the_best_signal_to_noise():
+    """Maximal-ratio combining is the optimum: a colour's weight is its gain over its noise's variance."""
+    gains, sigmas = np.array([1, 0.5, 1]), np.array([0.02, 0.02, 0.04])
+    planes = np.random.default_rng(0).normal(np.multiply.outer(gains, ndimage.gaussian_filter(SCENE, 3)).T, sigmas).T
+    best = gains / sigmas**2
+    assert grey.colour_weights(planes, np.inf) == pytest.approx(best / best.sum(), abs=0.03)
 
 
 def test_a_colour_that_clips_alone_counts_less():
-    planes = np.full((3, 40, 40), 0.5)
-    planes[:, :8] = planes[0, 8:24] = 1
-    assert colour_weights(planes, 1) == pytest.approx(np.array([1 / 0.42, 50, 50]) / (100 + 1 / 0.42))
-    assert colour_weights(planes, None) == pytest.approx([1 / 3] * 3)
+    planes = np.array([ndimage.gaussian_filter(SCENE, 2)] * 3)
+    planes[0, :80] = 1
+    assert grey.colour_weights(planes, 1)[0] < 0.05 < grey.colour_weights(planes, np.inf)[0]
 
 
 def test_a_softness_under_a_pixel_is_found_when_it_is_asked_for():
@@ -102,7 +114,7 @@ def test_the_strength_for_a_region_is_chosen_in_it():
 
 
 def test_a_failure_returns_the_input_and_does_not_call_it_sharp(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("deblur.estimate.confidence.HELPS", {"one": -9})
+    monkeypatch.setitem(score.FITTED, "helps", {"one": -9})
     stored = (255 * observe(SCENE[:130, :130], psf.disk(4), 0.003)[1]).clip(0, 255).astype("u1")
     Image.fromarray(stored).save(source := tmp_path / "it's blurred.png")
     first, *_ = said(capsys, "restore", source, "-o", tmp_path / "out.png", "--psf", "auto:disk")
@@ -135,11 +147,11 @@ def test_the_report_shows_a_photograph_as_it_is_and_a_dark_frame_stretched():
     assert np.median(tones(Picture(sky, "YX"), sky.ravel())(sky)) > 0.15
 
 
-def test_a_colour_is_tried_where_the_mix_hides_the_blur():
-    plane = observe(SCENE, SHAKE, 0.003)[1]
-    noise = np.random.default_rng(1).normal(0, 0.015, plane.shape)
-    image = np.dstack([plane, 0.6 - 0.45 * plane + noise, 0.6 - 0.45 * plane])
-    assert likeness(deblur.estimate_psf(image.mean(-1)).psf, SHAKE) < 0.85
+def test_colours_that_cancel_in_their_mean_do_not_hide_the_blur():
+    plane = observe(SCENE[:140, :140], SHAKE, 0.003)[1]
+    noise = np.random.default_rng(1).normal(0, 0.05, plane.shape)
+    image = np.dstack([plane, 0.5 - 0.48 * plane + noise, 0.5 - 0.48 * plane]) + 0.1 * plane[..., None]
+    assert not deblur.estimate_psf(image.mean(-1)).blurred
     assert likeness(deblur.estimate_psf(image).psf, SHAKE) > 0.85
 
 
@@ -147,5 +159,5 @@ def test_a_colour_is_tried_where_the_mix_hides_the_blur():
 def test_noise_is_not_taken_for_sharp_edges(noise):
     blurred = ndimage.gaussian_filter(SCENE, 3)
     noisy = np.random.default_rng(0).normal(blurred, noise)
-    assert _acuity(noisy, noise) == pytest.approx(_acuity(blurred, 0), abs=0.25)
-    assert _acuity(noisy, noise) < _acuity(SCENE, 0) - 0.4
+    assert score.acuity(noisy, noise) == pytest.approx(score.acuity(blurred, 0), abs=0.25)
+    assert score.acuity(noisy, noise) < score.acuity(SCENE, 0) - 0.4

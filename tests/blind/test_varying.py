@@ -8,18 +8,27 @@ from skimage import data
 
 import deblur
 from deblur import psf
-from deblur.estimate import roll, softness, subject
-from deblur.estimate.poses import Path, offset
+from deblur.estimate.candidate import Candidate
+from deblur.estimate.proposers import corners, roll, subject
+from deblur.estimate.search import Search
+from deblur.estimate.trajectory import Trajectory
 from deblur.estimate.views import Views
+from deblur.observation import Axes, Observation
+from deblur.settings import Settings
 
 SCENE = data.immunohistochemistry().mean(-1)[50:450, 50:450] / 255
 GROUND = data.gravel()[:400, :400] / 255
-FRAME = np.array([[0, 0], [399, 399]])
 TIMES = np.linspace(-1, 1, 21)
 
 
 def noisy(image):
     return np.random.default_rng(0).normal(image, 0.003)
+
+
+def searching(image, model=None, *candidates):
+    search = Search(Observation(image, Axes(image.shape, (0, 1))), model, Settings(), ())
+    search.candidates += candidates
+    return search
 
 
 def shaken(degrees):
@@ -42,20 +51,22 @@ def rolled():
 
 
 def test_the_gradient_of_a_paths_cost_is_that_of_finite_differences(rolled):
-    views = Views(rolled[0], None)
+    views = Views(rolled[0])
     parts, values = roll.Parts(views, views.cells(3, 1), 1), np.array([2.0, 1, 1.5, 0.5, -1, 0.3])
-    numeric = optimize.approx_fprime(values, lambda v: parts.cost(Path.in_time(v.reshape(2, 3), 24))[0], 2e-3)
-    exact = parts.cost(Path.in_time(values.reshape(2, 3), 24))[1].ravel()
+    numeric = optimize.approx_fprime(values, lambda v: parts.cost(Trajectory.in_time(v.reshape(2, 3), 24))[0], 2e-3)
+    exact = parts.cost(Trajectory.in_time(values.reshape(2, 3), 24))[1].ravel()
     np.testing.assert_allclose(exact, numeric, atol=0.03 * abs(exact).max())
 
 
 def test_a_kernel_is_bent_to_suit_the_corners_only_if_the_camera_rolled(rolled):
     (image, kernels), (level, same) = rolled, shaken(0)
-    path = roll.bent(views := Views(image, None), kernels[200, 200], 1)
+    search = searching(image, None, single := Candidate(kernels[200, 200]))
+    (bent,) = roll.bent(search)
     for place, kernel in kernels.items():
-        assert likeness(path.kernel(offset(views, np.array(place))), kernel) > 0.9
+        assert likeness(bent.psf.at(np.divide(place, 399)), kernel) > 0.9
     assert likeness(kernels[200, 200], kernels[40, 40]) < 0.8
-    assert roll.bent(Views(level, None), same[200, 200], 1) is None
+    assert search.score(bent) > search.score(single)
+    assert not list(roll.bent(searching(level, None, Candidate(same[200, 200]))))
 
 
 def test_a_rolling_camera_is_found_with_no_option(rolled):
@@ -68,9 +79,9 @@ def test_a_rolling_camera_is_found_with_no_option(rolled):
 def test_softness_that_grows_outwards_is_measured_and_even_softness_is_not():
     width = 0.5 + np.add.outer(*[np.linspace(-1, 1, 400) ** 2] * 2)
     image = sum((1 - abs(width - w) / 0.5).clip(0) * ndimage.gaussian_filter(GROUND, w) for w in np.arange(1, 6) / 2)
-    field = softness.find(Views(noisy(image), None), FRAME, asked=True).field
+    field = next(corners.propose(searching(noisy(image), "gaussian"))).psf
     assert likeness(field.at((0, 0)), psf.gaussian(2.5)) > 0.97 and field.at((0.5, 0.5)).max() > psf.gaussian(1).max()
-    assert softness.find(Views(noisy(ndimage.gaussian_filter(GROUND, 1.5)), None), FRAME, asked=True) is None
+    assert not list(corners.propose(searching(noisy(ndimage.gaussian_filter(GROUND, 1.5)), "gaussian")))
 
 
 def test_a_moving_subject_is_restored_alone():
@@ -86,5 +97,5 @@ def test_a_moving_subject_is_restored_alone():
 def test_a_soft_ground_is_taken_for_no_subject_and_no_lens():
     image = ndimage.convolve(GROUND, psf.disk(6))
     image[100:300, 100:300] = SCENE[100:300, 100:300]
-    views = Views(noisy(image), None)
-    assert subject.find(views) is None and softness.find(views, FRAME, asked=False) is None
+    search = searching(noisy(image))
+    assert all(search.score(each) < 0 for proposer in (subject, corners) for each in proposer.propose(search))

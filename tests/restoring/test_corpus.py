@@ -10,7 +10,7 @@ from skimage import data
 
 import deblur
 from deblur.noise import poisson
-from deblur.psf import disk, gaussian, shake
+from deblur.psf import disk, gaussian, motion, shake
 
 
 def photograph():
@@ -64,6 +64,18 @@ def blind_defocus():
     return *observe(grey(128), disk(3.5), 0.004), "auto"
 
 
+def blind_motion():
+    return *observe(colour(150), motion(11, 35), 0.008), "auto"
+
+
+def blind_print():
+    return *observe(data.text()[10:160, 100:280] / 255, shake(11, 5), 0.004), "auto"
+
+
+def blind_softness():
+    return *observe(grey(150), gaussian(1.8), 0.004), "auto"
+
+
 @pytest.mark.parametrize(
     ("case", "method", "pinned"),
     [
@@ -77,6 +89,9 @@ def blind_defocus():
         (stack, "tv", 3.71),
         (blind_shake, "learned", 10.94),
         (blind_defocus, "learned", 7.56),
+        (blind_motion, "learned", 5.85),
+        (blind_print, "learned", 5.38),
+        (blind_softness, "learned", 4.29),
     ],
 )
 def test_the_gain_holds(case, method, pinned):

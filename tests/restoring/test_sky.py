@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from skies import deep_sky, diffuse_gain, photometry, star
 
 import deblur
-from deblur.estimate import stars
+from deblur.estimate.proposers import stars
 from deblur.psf.geometry import fwhm
 
 
