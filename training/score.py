@@ -19,7 +19,7 @@ from skimage.registration import phase_cross_correlation
 from deblur import restore
 from deblur.backend import threads
 from deblur.errors import DeblurError
-from deblur.estimate import find, score
+from deblur.estimate import MODELS, find, score
 from deblur.estimate.candidate import SLIGHT, Candidate
 from deblur.estimate.kernel import POINT
 from deblur.estimate.search import Search
@@ -30,10 +30,27 @@ from deblur.settings import Settings
 WHITE, BORDER = 0.99, 16
 RESTORED = 6e5  # pixels, over the candidates of a shot that are picked at random
 HELPED, FIELD = 0.7, 0.3  # dB: a gain that is clear, and one that pays for the work of restoring with a field
-RIDGE, RANKING = 0.02, 4  # the weights of the ridge and of the pairs, beside that of one shot
-SHARP = "one", "misfit", "density", "radius", "acuity"
+RIDGE, RANKING = 0.25, 4  # the weights of the prior and of the pairs, beside that of one shot
+# The means of the weights' Gaussian prior, which decides wherever the shots are too few. Most are rounded from a fit
+# on 300 shots of a simpler simulator. Those of the worst cell, a model, corners and the tone are set by judgement.
+PRIOR = {
+    "helps": {
+        **{"one": -2, "misfit": -2.3, "mean cell": -2.8, "density": -2.3, "unblurred": -0.6, "radius": -0.3},
+        **{
+            "radius squared": -0.8,
+            "gaussian": -1.5,
+            "trails": 0.9,
+            "worst cell": -4,
+            "model": 1,
+            "corners": 4,
+            "tone": -1,
+        },
+    },
+    "sharp": {"one": -0.4, "misfit": 2.6, "density": 3.7, "radius": -0.4, "acuity": 3.7},
+}
 UNIFORM = {"none": 5, "shake": 9, "motion": 1.5, "gaussian": 2, "disk": 2, "soft-disk": 1, "depth": 1.5, "ramp": 0.5}
 VARYING = {"none": 2, "shake": 5, "gaussian": 0.5, "roll": 4, "corners": 2.5, "subject": 3, "depth": 2, "ramp": 1}
+NAMED = {"none": "gaussian", "corners": "gaussian", "soft-disk": "disk", "subject": "motion"} | {m: m for m in MODELS}
 SCENES = {"photograph": 12, "print": 2.5, "drawing": 2, "pattern": 1, "wall": 0.5, "night": 3}
 LENGTHS = {"shake": (7, 110), "roll": (8, 35), "motion": (6, 40), "subject": (8, 25), "corners": (6, 13)}
 
@@ -85,12 +102,10 @@ def searched(photographs: Path, number: int) -> Case | None:
     powers = (2.2, 1.5, 1) if (shot.camera.curve.gamma > 1.6) == (rng.random() < 0.85) else (1, 1.5, 2.2)
     powers = (1,) if shot.camera.curve.gamma == 1 and rng.random() < 0.4 else powers
     tones = [None if power == 1 else lambda x, power=power: x**power for power in powers]
-    model = {"soft-disk": "disk", "none": "gaussian"}.get(blur, blur) if rng.random() < 0.15 else None
+    model = NAMED.get(blur) if rng.random() < (0.7 if blur in ("corners", "subject") else 0.15) else None
     pixels = np.moveaxis(shot.blurred.numpy(), 0, -1).squeeze()
     observation = Observation(pixels, Axes.of_array(pixels.shape, 2, None, 1))
-    search = Search(
-        observation, model if model in ("disk", "gaussian", "motion") else None, Settings(saturation=WHITE), tones
-    )
+    search = Search(observation, model, Settings(saturation=WHITE), tones)
     try:
         find.run(search)
     except DeblurError:
@@ -132,13 +147,13 @@ def errors(image: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 def cases(photographs: Path, cache: Path, count: int) -> dict[int, Case]:
+    """All the shots in the cache, once it holds at least this many."""
     cache.mkdir(parents=True, exist_ok=True)
-    found = {}
-    for number in range(count):
-        if not (path := cache / f"{number}.pickle").exists():
-            with threads.limit(1):
-                path.write_bytes(pickle.dumps(searched(photographs, number)))
-        found[number] = pickle.loads(path.read_bytes())
+    kept = {int(path.stem) for path in cache.glob("*.pickle")}
+    for number in sorted(set(range(count)) - kept)[: max(0, count - len(kept))]:
+        with threads.limit(1):
+            (cache / f"{number}.pickle").write_bytes(pickle.dumps(searched(photographs, number)))
+    found = {int(path.stem): pickle.loads(path.read_bytes()) for path in sorted(cache.glob("*.pickle"))}
     return {number: case for number, case in found.items() if case}
 
 
@@ -150,15 +165,16 @@ def features(trial: Trial) -> dict[str, float]:
     return score.features(trial.candidate, trial.evidence, trial.tone_rank)
 
 
-def logistic(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The coefficients that minimise the weighted cross-entropy, with a ridge."""
+def logistic(x: np.ndarray, y: np.ndarray, weights: np.ndarray, prior: dict[str, float]) -> dict[str, float]:
+    """The coefficients that minimise the weighted cross-entropy, plus their squared distance from the prior's."""
+    means = np.array(list(prior.values()), float)
 
     def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
-        z = x @ values
-        loss = weights @ (np.logaddexp(0, z) - y * z) + RIDGE * values @ values
-        return loss, (weights * (special.expit(z) - y)) @ x + 2 * RIDGE * values
+        z, away = x @ values, values - means
+        loss = weights @ (np.logaddexp(0, z) - y * z) + RIDGE * away @ away
+        return loss, (weights * (special.expit(z) - y)) @ x + 2 * RIDGE * away
 
-    return optimize.minimize(cost, np.zeros(x.shape[1]), jac=True).x
+    return dict(zip(prior, optimize.minimize(cost, means, jac=True).x.round(2).tolist(), strict=True))
 
 
 def helps(shots: Sequence[Case]) -> dict[str, float]:
@@ -173,8 +189,8 @@ def helps(shots: Sequence[Case]) -> dict[str, float]:
         better, worse = np.nonzero(worth[:, None] > worth)
         share = (1 + 3 * (finalists[better] & finalists[worse])) * RANKING / len(x) ** 2
         rows.append((x[better] - x[worse], np.ones(len(better)), share * (worth[better] - worth[worse]).clip(max=2)))
-    values = logistic(*map(np.concatenate, zip(*rows, strict=True)))
-    return dict(zip(features(shots[0].trials[0]), values.round(2).tolist(), strict=True))
+    prior = {name: PRIOR["helps"].get(name, 0) for name in features(shots[0].trials[0])}
+    return logistic(*map(np.concatenate, zip(*rows, strict=True)), prior)
 
 
 def winner(case: Case, weights: dict[str, float]) -> tuple[float, Trial]:
@@ -193,8 +209,8 @@ def unhelped(shots: Sequence[Case], weights: dict[str, float]) -> tuple[list[dic
 
 def fit(shots: Sequence[Case]) -> dict[str, dict[str, float]]:
     rows, labels = unhelped(shots, weights := helps(shots))
-    values = logistic(np.array([[row[name] for name in SHARP] for row in rows]), labels, np.ones(len(rows)))
-    return {"helps": weights, "sharp": dict(zip(SHARP, values.round(2).tolist(), strict=True))}
+    x = np.array([[row[name] for name in PRIOR["sharp"]] for row in rows])
+    return {"helps": weights, "sharp": logistic(x, labels, np.ones(len(x)), PRIOR["sharp"])}
 
 
 def report(shots: Sequence[Case], fitted: dict[str, dict[str, float]]) -> None:
@@ -226,4 +242,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    from training import score as module  # so that the cache names its classes by this module
+
+    module.main()

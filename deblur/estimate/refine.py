@@ -33,7 +33,9 @@ def finished(search: Search) -> Candidate:
 def _refined(search: Search, start: Candidate, penalty: float = 1) -> Candidate:
     spectrum, kernel = search.sample(start).spectrum, reframe(start.at(), 4)
     kernel = posterior.refine(spectrum.view, kernel, spectrum.noise(kernel), penalty)
-    return Candidate(reframe(kernel, 1), start.zoom, tone=start.tone, proposer="shake" if start.spec else start.proposer)
+    return Candidate(
+        reframe(kernel, 1), start.zoom, tone=start.tone, proposer="shake" if start.spec else start.proposer
+    )
 
 
 def _polished(search: Search, found: Candidate, penalty: float, rounds: int = _ROUNDS) -> Candidate:

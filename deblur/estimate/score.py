@@ -72,12 +72,13 @@ def features(candidate: Candidate, evidence: Evidence, tone_rank: int) -> dict[s
         "radius": radius,
         "radius squared": (radius - 2)
         ** 2,  # A slight blur has little to give, and a huge one is seldom found exactly.
-        "model": min(0.22, -0.5 * evidence.misfit) * (candidate.spec is not None),
+        "model": min(1, -2.3 * evidence.misfit) * (candidate.spec is not None),  # A free form can bend to the scene.
         "gaussian": float(str(candidate.spec).startswith("gaussian")),
         "trails": min(candidate.trails, 12) / 12,
         "field": float(candidate.varies),
+        "corners": float(candidate.proposer == "corners"),  # Its trend is evidence that neither test can see.
         "subject": float(candidate.subject is not None),
-        "tone": float(tone_rank),
+        "tone": tone_rank / 4,
     }
 
 

@@ -15,6 +15,7 @@ from . import models
 
 _NODES, _CELL = 9, 160
 _OWN = 0.85  # the share of a fitted width that is the lens's, and not the scene's own
+_SURELY = 0.35  # pixels by which the corners are softer than the middle, at the least
 _LENS = 0.0055  # of the frame's shorter side: corners that are softer than this are out of focus, which may be meant
 
 
@@ -31,7 +32,8 @@ def propose(search: Search) -> Iterator[Candidate]:
     widths = zoom * np.array(list(threads.stream(lambda cell: models.gaussian(Spectrum(cell))[0], cells)))
     distances = np.sum(offset(views, np.array([cell.middle for cell in cells])) ** 2, 1)
     growth, least, surely, _ = stats.theilslopes(widths, distances, 0.95, "joint")
-    if surely > 0.35 and (search.model or least + growth < _LENS * views.shape.min()):
+    is_lens = search.model or least + growth < _LENS * views.shape.min()
+    if is_lens and surely > _SURELY and growth > 2 * _SURELY:
         sigmas = _OWN * (max(least, 0.3) + growth * np.sum(nodes(views, _NODES) ** 2, 1))
         reason = (
             f"The softness grows from gaussian:{min(sigmas):.2g} in the middle to {max(sigmas):.2g} in the corners."
