@@ -30,7 +30,7 @@ from deblur.settings import Settings
 WHITE, BORDER = 0.99, 16
 RESTORED = 6e5  # pixels, over the candidates of a shot that are picked at random
 HELPED, FIELD = 0.7, 0.3  # dB: a gain that is clear, and one that pays for the work of restoring with a field
-RIDGE, RANKING = 0.25, 4  # the weights of the prior and of the pairs, beside that of one shot
+RIDGE, RANKING = 1.5, 4  # the weights of the prior and of the pairs, beside that of one finalist
 # The means of the weights' Gaussian prior, which decides wherever the shots are too few. Most are rounded from a fit
 # on 300 shots of a simpler simulator. Those of the worst cell, a model, corners and the tone are set by judgement.
 PRIOR = {
@@ -51,6 +51,7 @@ PRIOR = {
 UNIFORM = {"none": 5, "shake": 9, "motion": 1.5, "gaussian": 2, "disk": 2, "soft-disk": 1, "depth": 1.5, "ramp": 0.5}
 VARYING = {"none": 2, "shake": 5, "gaussian": 0.5, "roll": 4, "corners": 2.5, "subject": 3, "depth": 2, "ramp": 1}
 NAMED = {"none": "gaussian", "corners": "gaussian", "soft-disk": "disk", "subject": "motion"} | {m: m for m in MODELS}
+PARTLY = "subject", "depth", "ramp", "corners"  # the blurs that leave a part sharp
 SCENES = {"photograph": 12, "print": 2.5, "drawing": 2, "pattern": 1, "wall": 0.5, "night": 3}
 LENGTHS = {"shake": (7, 110), "roll": (8, 35), "motion": (6, 40), "subject": (8, 25), "corners": (6, 13)}
 
@@ -184,7 +185,7 @@ def helps(shots: Sequence[Case]) -> dict[str, float]:
         x = np.array([list(features(trial).values()) for trial in case.trials])
         gains = np.array([gain(case, trial) for trial in case.trials])
         finalists = np.array([trial.is_finalist for trial in case.trials])
-        rows.append((x, gains > HELPED, (finalists + 1 / len(x)) / 2))
+        rows.append((x, gains > HELPED, finalists + 1 / len(x)))
         worth = gains.clip(0) - FIELD * np.array([trial.candidate.varies for trial in case.trials])
         better, worse = np.nonzero(worth[:, None] > worth)
         share = (1 + 3 * (finalists[better] & finalists[worse])) * RANKING / len(x) ** 2
@@ -202,7 +203,7 @@ def winner(case: Case, weights: dict[str, float]) -> tuple[float, Trial]:
 
 def unhelped(shots: Sequence[Case], weights: dict[str, float]) -> tuple[list[dict[str, float]], np.ndarray]:
     """Sharpness is asked about only where nothing helps, and is clear only where the blur is the same throughout."""
-    best = ((case, winner(case, weights)[1]) for case in shots if case.blur not in ("subject", "depth", "ramp"))
+    best = ((case, winner(case, weights)[1]) for case in shots if case.blur not in PARTLY)
     left = [(case, trial) for case, trial in best if gain(case, trial) < HELPED]
     return [features(trial) | {"acuity": case.acuity} for case, trial in left], np.array([c.is_sharp for c, _ in left])
 
