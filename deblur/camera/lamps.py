@@ -61,11 +61,12 @@ def _patches(brightest: np.ndarray, level: float, reach: tuple[int, ...]) -> np.
 def fit(whole: Problem, where: np.ndarray, white: float) -> Lamps | None:
     """The lamps behind the trails that are marked in `where`, under unknown borders."""
     observed, blur, colours = whole.observed, whole.blur, whole.statistics.colours
+    missing = np.asarray(whole.likelihood.missing)
     layer, peaks = np.zeros((len(observed), *blur.shape), observed.dtype), np.zeros(observed.shape, bool)
     for first in range(0, len(observed), colours):
         for box in _groups(where[first], blur.reach):
             part = (slice(first, first + colours), *box)
-            data, holes = np.ascontiguousarray(observed[part]), whole.likelihood.missing[part]
+            data, holes = np.ascontiguousarray(observed[part]), missing[part]
             crop = replace(whole.likelihood, observed=data, missing=holes, saturated=(data > _NEARLY * white) & ~holes)
             problem = Problem(blur.picture(first // colours).window(box), crop, replace(whole.statistics, sky=0.0))
             if (x := _fitted(problem, white)) is None:

@@ -77,7 +77,7 @@ def blur(
                 for axis, old, new in zip(picture.axes, sharp.shape, array.shape, strict=True)
                 if old != new
             }
-            stores.append(store := Store(light, dtype, f"deblur: blurred with PSF {psf}", origin))
+            stores.append(store := Store(light, dtype, f"deblur: blurred with PSF {loaded.spec or 'given'}", origin))
             with create_image(path, store.like, array.shape, store.dtype, outputs) as sink:
                 store.put(sink, tuple(slice(0, n) for n in array.shape), array)
     shared.say(f"{output}: blurred with PSF {psf}; {stores[0].clipped:.2%} of the values were clipped.")

@@ -54,7 +54,7 @@ def about(plan: Plan, light: Light) -> dict[str, Any]:
 def stored(result: Restoration, light: Light) -> dict[str, Any]:
     """The record for inside the output."""
     plan, blur, settings = result._plan, result._blur, result._plan.settings
-    record = result.record() | about(plan, light) | {"psf": label(blur)}
+    record = result._with(_file=about(plan, light)).record() | {"psf": label(blur)}
     del record["findings"]  # Some are counted only once the file is being written.
     record["warnings"] = [each.text for each in result.findings if each.warns and each.code != "file"]
     masks = {"only": None if isinstance(plan.only, tuple | list) and _is_box(plan.only) else plan.only}

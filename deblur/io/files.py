@@ -1,6 +1,5 @@
 """Reading and writing image files, whole or piece by piece."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ from numpy.typing import DTypeLike
 from ..errors import DeblurError
 from . import limits
 from .faults import reading, writing
-from .formats import ZARR, Format, check_replaceable, source_format, target_format
+from .formats import ZARR, Format, source_format, target_format
 from .lazy import LazyArray, Sink, Transposed
 from .outputs import Outputs, PathLike
 from .picture import Picture, present

@@ -86,5 +86,3 @@ def check_size(kernel: Kernel, size: tuple[int, ...]) -> None:
     for k, line, n in zip(kernel.shape, profiles(abs(members(kernel)).sum(0)), size, strict=True):
         if k > max(4 * n, 256) and spread(line) > n:
             raise DeblurError(f"the PSF is {k} pixels across, and the image only {n}: check the PSF's size and units")
-
-

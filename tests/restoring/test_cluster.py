@@ -15,8 +15,6 @@ from helpers import grey, observe
 
 import deblur
 from deblur.cli import main
-from deblur.files import batch
-from deblur.files.listing import Pair
 
 PSF = deblur.psf.disk(2)
 DATA = observe(np.pad(grey(200), (0, 100), "symmetric"), PSF, 0.01)[1].astype("f4")

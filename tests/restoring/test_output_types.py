@@ -6,13 +6,13 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from deblur.pipeline.restorer import Restorer
 from helpers import colour, grey
 from PIL import Image, ImageCms
 from scipy import ndimage
 
 import deblur
 from deblur.io import curves, limits
+from deblur.pipeline import execute
 
 RL = {"method": "rl", "parameter": 20}
 NONE = {"method": "none"}
@@ -49,8 +49,8 @@ def test_a_measurement_keeps_its_light(data, suffix, tmp_path):
 def test_a_large_file_turns_to_floats_with_no_second_solve(tmp_path, monkeypatch):
     tifffile.imwrite(tmp_path / "a.tif", peaks(), photometric="minisblack")
     whole = deblur.restore_file(tmp_path / "a.tif", tmp_path / "whole.tif", "gaussian:1.5", **RL).image
-    solved, draft = [], Restorer._draft
-    monkeypatch.setattr(Restorer, "_draft", lambda self, piece: solved.append(piece) or draft(self, piece))
+    solved, solve = [], execute.solve
+    monkeypatch.setattr(execute, "solve", lambda *task: solved.append(task) or solve(*task))
     monkeypatch.setattr(limits, "LARGE", 1000)
     deblur.restore_file(tmp_path / "a.tif", tmp_path / "b.tif", "gaussian:1.5", **RL)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "b.tif"), whole)
