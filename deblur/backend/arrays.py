@@ -79,7 +79,7 @@ def pad(x: Array, margins: Sequence[tuple[int, int]], mode: Any = "constant") ->
         wider[:, *(slice(before, before + n) for n, (before, _) in sides)] = x
         return wider
     for axis, (n, both) in enumerate(sides, 1):
-        x = xp.take(x, like(x, np.pad(np.arange(n), both, mode)), axis=axis)
+        x = xp.take(x, like(x, np.pad(np.arange(n), both, mode)), axis=axis) if any(both) else x
     return x
 
 

@@ -1,7 +1,7 @@
 """NumPy's fast path for the steps of ADMM in `methods/splitting.py` and `priors/tv.py`, which give the formulas.
 
 Images are (groups, colours, z, y, x); gradients add a leading axis, for x, y and z as far as they exist.
-Differences are periodic, and those at or past `limits` (x, y, z) carry no penalty.
+Differences are periodic. Those along direction d carry a penalty only before the place `ends[d]`, as (z, y, x).
 """
 
 import numpy as np
@@ -39,20 +39,18 @@ def shrink_gradient(
     x: np.ndarray,
     state: np.ndarray,
     target: np.ndarray,
-    limits: np.ndarray,
+    ends: np.ndarray,
     threshold: float,
     relax: float,
 ) -> None:
     """The gradient split: one shrinkage for all directions and colours of a pixel, on a range of rows."""
     _, colours, depth, height, width = x.shape
     step, length = np.empty(width, x.dtype), np.empty(width, x.dtype)
+    spans = np.empty(len(state), np.intp)
     for row in range(first, last):
         g, z, y = row // (depth * height), row // height % depth, row % height
-        spans = (
-            min(limits[0], width),
-            width if y < limits[1] else 0,
-            width if z < limits[2] else 0,
-        )
+        for d in range(len(state)):
+            spans[d] = ends[d, 2] if z < ends[d, 0] and y < ends[d, 1] else 0
         length[:] = 0
         for c in range(colours):
             here = x[g, c, z, y]

@@ -35,14 +35,23 @@ def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
         wider = tuple(map(len, blur.sources))
         problem = replace(problem, operator=blur.bordered(wider, "unknown", blur.before))
         image = [slice(start, start + n) for start, n in zip(blur.before, blur.shape, strict=True)]
-    # It is the scene past the frame that settles slowly. Where that is little, the stages make up for fewer steps.
-    unseen = 1 - math.prod(blur.data_shape) / math.prod(problem.operator.shape)
-    effort = min(25 * unseen - 0.75, 2) if unseen > 0 else 1.0
     for strength in strengths:
-        solver = first_estimate(problem, strength, effort)
+        solver = first_estimate(problem, strength, _effort(problem))
         x = _refined(problem, solver.system, strength)
         x, predicted = solver.estimate(x, solver.system.predict(x))
         yield Point(strength, x[:, *image], predicted)
+
+
+def _effort(problem: Problem) -> float:
+    """It is the scene past the frame that settles slowly. Where that is little, the stages make up for fewer steps.
+
+    The share is that of the whole frame, so that every tile takes as many.
+    """
+    blur = problem.operator
+    if not isinstance(blur, Convolution) or blur.wraps:
+        return 1.0
+    unseen = 1 - math.prod(n / (n + k - 1) for n, k in zip(blur.extent, blur.reach, strict=True))
+    return min(25 * unseen - 0.75, 2)
 
 
 def _refined(problem: Problem, system: Diagonal | Iterative, strength: float) -> Array:
@@ -66,9 +75,9 @@ def _refined(problem: Problem, system: Diagonal | Iterative, strength: float) ->
     first, seen = pictures(statistics.mixed(start)), xp.mean(pictures(system.covered(present)), axis=1, keepdims=True)
     conditions = Conditions.of(strength, problem, to_host(system.power()), start.shape[1:])
     conditions = Conditions(*(like(start, each) for each in conditions))
-    last = deque(
-        refine(first, fit, conditions, xp.astype(relative_noise, xp.float32), network_for(start)), maxlen=1
-    ).pop()
+    scene = None if problem.wraps else problem.operator.shape
+    stages = refine(first, fit, conditions, xp.astype(relative_noise, xp.float32), network_for(start), scene)
+    last = deque(stages, maxlen=1).pop()
     return statistics.mixed(planes(last), back)
 
 
@@ -95,7 +104,7 @@ def strength(tv: Path, choice: Choice) -> Choice:
 
 def first_estimate(problem: Problem, strength: float, effort: float = 1.0) -> Splitting:
     """The splitting solver with total variation, at the weight that suits this strength."""
-    solver, scale = Splitting(problem, TotalVariation), problem.statistics.scale
+    solver, scale = Splitting(problem, TotalVariation, roomy=True), problem.statistics.scale
     solver.steps = round(max(effort * solver.steps, _LEAST_EFFORT * usual_steps(problem)))
     solver.run(0.9 * (strength / scale) ** EXPONENT * scale)
     return solver

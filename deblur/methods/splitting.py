@@ -25,9 +25,9 @@ _FALL = 300  # by how much it may fall in the usual number of steps
 class Splitting:
     """The solver's state, which each `run` carries on from."""
 
-    def __init__(self, problem: Problem, prior: Callable[[Array, Problem], Prior]) -> None:
+    def __init__(self, problem: Problem, prior: Callable[[Array, Problem], Prior], roomy: bool = False) -> None:
         self.problem = problem
-        self.system = system = system_of(problem)
+        self.system = system = system_of(problem, roomy)
         self.prior = prior(system.x, problem)
         self.fit = DataSplit(problem.likelihood, system.blurred, system.place, system.frame)
         has_bounds = problem.likelihood.saturated is not None and not problem.exact

@@ -21,24 +21,30 @@ NATIVE = "unknown", "periodic"  # the borders that the FFT can serve
 _SETTLED = 1e-4  # conjugate gradients end when the slope has fallen to this share
 
 
-def system_of(problem: Problem) -> "Diagonal | Iterative":
+def system_of(problem: Problem, roomy: bool = False) -> "Diagonal | Iterative":
+    """A `roomy` grid keeps opposite edges so far apart that a Wiener filter carries little from one to the other."""
     blur = problem.operator
     if isinstance(blur, Varying):
-        return Patchwise(problem, blur) if blur.boundary == "unknown" else Iterative(problem)
-    return Diagonal(problem) if isinstance(blur, Convolution) and blur.boundary in NATIVE else Iterative(problem)
+        return Patchwise(problem, blur, roomy) if blur.boundary == "unknown" else Iterative(problem)
+    is_native = isinstance(blur, Convolution) and blur.boundary in NATIVE
+    return Diagonal(problem, roomy) if is_native else Iterative(problem)
+
+
+def _grid(blur: Convolution, roomy: bool, sample: Array) -> PeriodicGrid:
+    room = [n + roomy * max(k, 16 - k) for n, k in zip(blur.shape, blur.reach, strict=True)]
+    return PeriodicGrid(blur.shape if blur.wraps else fourier.fast_shape(room), blur.frame, sample)
 
 
 class Diagonal:
     """Four FFTs solve the system, and give Ax too. The image fills the first corner of the grid."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, roomy: bool) -> None:
         blur, xp = problem.blur, namespace(problem.observed)
-        shape = blur.shape if problem.wraps else fourier.fast_shape(blur.shape)
-        self.grid = grid = PeriodicGrid(shape, blur.frame, problem.observed)
+        self.grid = grid = _grid(blur, roomy, problem.observed)
         self.place, self.frame, self.image = grid.place, grid.frame, (..., *map(slice, blur.shape))
         self.transfer = grid.transfer(blur.psf)
         self.x = grid.place(problem.observed, "edge")
-        self.blurred = xp.asarray(self.x, copy=True)
+        self.blurred = self.predict(self.x)
         self.spectra = [
             xp.empty((self.x.shape[0], *self.transfer.shape), dtype=self.transfer.dtype, device=self.x.device)
             for _ in "uv"
@@ -153,8 +159,8 @@ class Patchwise(Iterative):
 
     operator: Varying
 
-    def __init__(self, problem: Problem, blur: Varying) -> None:
-        self.grid = grid = PeriodicGrid(fourier.fast_shape(blur.shape), blur.frame, problem.observed)
+    def __init__(self, problem: Problem, blur: Varying, roomy: bool) -> None:
+        self.grid = grid = _grid(blur, roomy, problem.observed)
         self.frame, self.image = grid.frame, (..., *map(slice, blur.shape))
         self.operator, self.steps = blur.bordered(grid.shape, "zero"), (3 if problem.exact else 1, 2)
         self.inverse = cache(lambda order: partial(patchwise.penalised_inverse, self.operator, order=order))

@@ -21,11 +21,14 @@ def growth(boundary: str) -> int:
 
 
 class Convolution:
-    """The blur of an image of `shape`. Every border is an extension of the image, then a valid convolution."""
+    """The blur of an image of `shape`. Every border is an extension of the image, then a valid convolution.
+
+    `extent` is the size of the whole frame, of which this image may be one window.
+    """
 
     uniform = True  # whether `psf` holds all over the image
 
-    def __init__(self, psf: np.ndarray, shape: tuple[int, ...], boundary: str) -> None:
+    def __init__(self, psf: np.ndarray, shape: tuple[int, ...], boundary: str, extent: tuple[int, ...] = ()) -> None:
         grows = growth(boundary)
         if psf.ndim != len(shape):
             raise DeblurError(f"the PSF has {psf.ndim} axes and the image {len(shape)}: give a PSF with as many")
@@ -38,6 +41,7 @@ class Convolution:
                 f"a PSF of shape {psf.shape} leaves no pixels with boundary={boundary!r}: "
                 "use a smaller PSF or another boundary"
             )
+        self.extent = extent or tuple(part.stop - part.start for part in self.frame)
         #: How far the image is extended before its first pixel, on each axis.
         self.before = [(k - 1) * (1 + grows) // 2 for k in psf.shape]
         self._correlations: dict[tuple, Correlation | Portable] = {}
@@ -45,12 +49,6 @@ class Convolution:
     def __getstate__(self) -> dict[str, object]:
         """The engines are a cache, and hold closures and buffers that should not travel."""
         return vars(self) | {"_correlations": {}}
-
-    @classmethod
-    def explaining(cls, data_shape: tuple[int, ...], psf: np.ndarray, boundary: str) -> "Convolution":
-        """The blur whose data have this shape."""
-        shape = tuple(n - growth(boundary) * (k - 1) for n, k in zip(data_shape, psf.shape, strict=True))
-        return cls(psf, shape, boundary)
 
     @property
     def frame(self) -> tuple[slice, ...]:
@@ -89,7 +87,10 @@ class Convolution:
 
     def window(self, *boxes: tuple[slice, ...]) -> "Convolution":
         """The blur in these boxes of the data, all of one size, whose planes follow one another."""
-        return self.explaining(tuple(part.stop - part.start for part in boxes[0]), self.psf, self.boundary)
+        sides = zip(boxes[0], self.shape, self.data_shape, strict=True)
+        return Convolution(
+            self.psf, tuple(part.stop - part.start + n - m for part, n, m in sides), self.boundary, self.extent
+        )
 
     @property
     def pictures(self) -> int:
@@ -102,7 +103,7 @@ class Convolution:
 
     def bordered(self, shape: tuple[int, ...], boundary: str, shift: Sequence[int] = ()) -> "Convolution":
         """The same blur of a larger image, in which this one starts at `shift`."""
-        return Convolution(self.psf, shape, boundary)
+        return Convolution(self.psf, shape, boundary, self.extent)
 
     def over_image(self, y: Array) -> Array:
         """Planes of data where they lie over the image: cut to it, or with their edges carried on."""

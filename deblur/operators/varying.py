@@ -46,13 +46,13 @@ class Varying(Convolution):
         field: Field,
         shape: tuple[int, ...],
         boundary: str,
-        extent: tuple[int, ...] | None = None,
+        extent: tuple[int, ...] = (),
         origins: np.ndarray | None = None,
     ) -> None:
         by_width = sorted(members(field), key=lambda psf: spread(abs(psf)))
-        super().__init__(by_width[len(by_width) // 2], shape, boundary)
+        super().__init__(by_width[len(by_width) // 2], shape, boundary, extent)
         self.kernel, self.sharpest, self.widest = field, by_width[0], by_width[-1]
-        self.field, self.extent = field, extent or tuple(part.stop - part.start for part in self.frame)
+        self.field = field
         self.origins = -np.array([[part.start for part in self.frame]]) if origins is None else origins
         self._transfers: dict[tuple[object, ...], np.ndarray] = {}
 

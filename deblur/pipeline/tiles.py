@@ -13,7 +13,8 @@ from .layout import Box
 from .part import relative
 
 _WHOLE = 1_300_000  # values in a frame that is not worth cutting
-_CORES = {1: 1 << 20, 2: 840}  # the side of a core for each number of axes; 192 for more
+_CORES = {1: 1 << 20, 2: 840}  # the side of a core for each number of axes
+_STACK_CORE = 192  # for more
 
 
 class Tile(NamedTuple):
@@ -22,9 +23,15 @@ class Tile(NamedTuple):
     write: Box  # in the result
 
 
-def halo(reach: tuple[int, ...]) -> tuple[int, ...]:
-    """How far a piece reaches past its core: by then the effect of its unknown border has faded."""
-    return tuple(0 if k == 1 else 3 * k // 2 + 12 for k in reach)
+def halo(reach: tuple[int, ...], core: tuple[int, ...] = ()) -> tuple[int, ...]:
+    """How far a piece reaches past its core: by then the effect of its unknown border has faded.
+
+    Its energy falls by about e with each width of the PSF. A core that is smaller than usual has more of its pixels
+    near a border, and so takes a wider halo for the same mean error.
+    """
+    usual = _CORES.get(len(reach), _STACK_CORE)
+    sides = zip(reach, core or [usual] * len(reach), strict=True)
+    return tuple(0 if k == 1 else int(k * (1.5 + max(0, math.log(usual / side)))) + 12 for k, side in sides)
 
 
 def core(
@@ -35,7 +42,9 @@ def core(
     if tile is None or (tile == "auto" and (whole or colours * math.prod(size) <= _WHOLE)):
         return size
     if tile == "auto":
-        return tuple(min(n, max(_CORES.get(len(size), 192), 8 * h)) for n, h in zip(size, halo(reach), strict=True))
+        return tuple(
+            min(n, max(_CORES.get(len(size), _STACK_CORE), 8 * h)) for n, h in zip(size, halo(reach), strict=True)
+        )
     if not isinstance(tile, Integral) or isinstance(tile, bool):
         raise DeblurError(f"tile is {tile!r}: give 'auto', a size in pixels, or None for one piece")
     if whole:

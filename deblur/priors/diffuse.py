@@ -7,7 +7,8 @@ comes out smooth and a nebula keeps its wisps, with none of the terraces that to
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-from ..operators.differences import gradient, gradient_adjoint
+from ..backend.arrays import pad
+from ..operators.differences import gradient, gradient_adjoint, inside
 from ..problem import Problem
 
 _AROUND = 7  # pixels
@@ -20,12 +21,13 @@ class Diffuse:
     def __init__(self, x: np.ndarray, problem: Problem) -> None:
         self.threshold = _THRESHOLD * problem.likelihood.sigma
         self.state = gradient(x)
-        self.target, self.inner = self.state.copy(), tuple(n - (not problem.wraps) for n in problem.operator.shape)
+        self.target, shape = self.state.copy(), problem.operator.shape
+        margins = [(0, n - m) for n, m in zip(x.shape[1:], shape, strict=True)]
+        self.inside = pad(inside(shape, problem.wraps), margins)[:, None]
 
     def step(self, x: np.ndarray, relax: float) -> np.ndarray:
         self.state += relax * (gradient(x) - (self.state + self.target) / 2)
-        counted = self.state.copy()
-        counted[0, ..., self.inner[1] :] = counted[1, ..., self.inner[0] :, :] = 0  # These leave the image.
+        counted = self.state * self.inside
         squares = uniform_filter(np.einsum("d...,d...->...", counted, counted), _AROUND, axes=(1, 2))
         counted *= 2 * self.threshold / np.sqrt(np.maximum(squares, self.threshold**2))
         self.target = self.state - counted

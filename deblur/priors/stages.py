@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ..backend import fourier
-from ..backend.arrays import Array, like, namespace
+from ..backend.arrays import Array, like, namespace, pad
 from ..problem import Problem
 
 COLOURS = 3  # that the network takes together. A grey picture has zeros for two of them.
@@ -62,12 +62,27 @@ class Network(Protocol):
 
 
 def refine(
-    x: Array, fit: Callable[[Array], DataTerm], conditions: Conditions, noise_map: Array, network: Network
+    x: Array,
+    fit: Callable[[Array], DataTerm],
+    conditions: Conditions,
+    noise_map: Array,
+    network: Network,
+    scene: Sequence[int] | None = None,
 ) -> Iterator[Array]:
-    """The estimate after each stage. `noise_map` is shaped like `DataTerm.seen`, and says how the noise varies."""
-    xp, (_, colours, height, width), memory = namespace(x), x.shape, None
-    log_f = like(x, np.log(0.05 + 30 * fourier.radius(x.shape[2:]) ** 2) / 3)
+    """The estimate after each stage. `noise_map` is shaped like `DataTerm.seen`, and says how the noise varies.
+
+    x is periodic, unless a `scene` of so many rows and columns fills its first corner. The network then sees that
+    alone, so that neither the opposite edge nor the size of the grid has a say at a border.
+    """
+    xp, (_, colours, *grid), memory = namespace(x), x.shape, None
+    inside = ..., *map(slice, scene or grid)
+    log_f = like(x, np.log(0.05 + 30 * fourier.radius(grid) ** 2) / 3)
     unit, level = conditions.unit, xp.mean(x, axis=(2, 3), keepdims=True)
+
+    def in_cells(planes: Array, margin: int) -> Array:
+        margins = [(margin, margin + -n % CELL) for n in scene or grid]
+        return pad(planes[inside], [(0, 0), *margins], "edge" if scene else "wrap")
+
     for stage, weights in enumerate(network.weights):
         hidden = xp.tanh(conditions.summary @ weights["hidden"])
         embedding = xp.concat([conditions.summary, hidden], axis=1)
@@ -81,18 +96,7 @@ def refine(
         x = x + gentle
         blank = [xp.zeros_like(seen)] * (COLOURS - colours)
         planes = [(x - level) / unit, *blank, gentle * (2 / unit), *blank, bold / unit, *blank, (1 - seen) * noise_map]
-        inputs = _wrapped(xp.concat(planes, axis=1), 1)
-        change, memory = network.run(stage, inputs, _wrapped(noise_map, 0), xp.exp(gain), bias, memory)
-        x = x + change[:, :colours, :height, :width] * (unit * xp.exp(size[:, :colours, ...]) * noise_map)
+        inputs = in_cells(xp.concat(planes, axis=1), 1)
+        change, memory = network.run(stage, inputs, in_cells(noise_map, 0), xp.exp(gain), bias, memory)
+        x[inside] += change[:, :colours, ...][inside] * (unit * xp.exp(size[:, :colours, ...]) * noise_map[inside])
         yield x
-
-
-def _wrapped(planes: Array, margin: int) -> Array:
-    """Periodic planes, carried on to a whole number of cells, and by a margin all round."""
-    xp = namespace(planes)
-    for axis in 2, 3:
-        length, lead = planes.shape[axis], (slice(None),) * axis
-        after = margin + -length % CELL
-        ends = [planes[*lead, : min(length, after - start), ...] for start in range(0, after, length)]
-        planes = xp.concat([planes[*lead, length - margin :, ...], planes, *ends], axis=axis) if after else planes
-    return planes

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..backend import splitting, threads
-from ..backend.arrays import Array, fast_path, like, namespace, real_type, to_host
+from ..backend.arrays import Array, copied, fast_path, like, namespace, real_type, to_host
 from ..errors import DeblurError
 from ..operators.differences import gradient, gradient_adjoint
 from ..problem import Problem
@@ -16,17 +16,20 @@ _THRESHOLD = 0.05  # as a share of the contrast. It sets how fast the steps conv
 
 
 class _Limits:
-    """Differences at or past `ends` (x, y, z) carry no penalty."""
+    """Only differences between two pixels of the image carry a penalty, and none on the rest of the solver's grid."""
 
-    def __init__(self, ends: np.ndarray, field: Array) -> None:
-        self.ends, self._field = ends, field
+    def __init__(self, shape: tuple[int, ...], wraps: bool, field: Array) -> None:
+        #: For each direction, the (z, y, x) before which they do.
+        self.ends = np.array((1, 1, *shape)[-3:]) - (not wraps) * np.eye(3, dtype=int)[::-1]
+        self._field = field
 
     @cached_property
     def counted(self) -> Array:
         """The same as ones and zeros, by which a field of differences can be multiplied."""
-        places = np.indices(self._field.shape[3:])[::-1][: self._field.shape[0]]
-        inside = np.stack([place < end for place, end in zip(places, self.ends, strict=False)])
-        return like(self._field, inside[:, None, None].astype(real_type(self._field)))
+        counted = np.zeros((self._field.shape[0], 1, 1, *self._field.shape[3:]), real_type(self._field))
+        for direction, ends in zip(counted, self.ends, strict=False):
+            direction[..., *map(slice, ends)] = 1
+        return like(self._field, counted)
 
 
 class TotalVariation:
@@ -39,8 +42,9 @@ class TotalVariation:
         self.threshold = _THRESHOLD * problem.statistics.scale / problem.operator.norm
         colours = problem.statistics.colours
         self.layout = x.shape[0] // colours, colours, *(1, 1, *x.shape[1:])[-3:]
-        self.state, self.target = (xp.zeros((len(shape), *self.layout), dtype=x.dtype, device=x.device) for _ in "st")
-        self.limits = _Limits(np.array((1, 1, *shape)[:-4:-1]) - (not problem.wraps), self.state)
+        # From any other start, the step where the grid's opposite edges meet would ring into the image.
+        self.state = gradient(xp.reshape(x, self.layout), len(shape))
+        self.target, self.limits = copied(self.state), _Limits(shape, problem.wraps, self.state)
         self.out = xp.empty(self.layout, dtype=x.dtype, device=x.device)
 
     def step(self, x: Array, relax: float) -> Array:

@@ -34,6 +34,15 @@ def test_bands_on_several_threads_give_what_one_gives():
     np.testing.assert_allclose(three, one, atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("spec", "scene"), [("disk:3", grey(200)), ("shake:11,2", grey(200)), ("gaussian:2", colour(150))]
+)
+def test_a_window_gives_what_the_whole_frame_gives_up_to_the_frames_edges(spec, scene):
+    data = observe(scene, deblur.Blur(spec, (1, 1)).psf, 0.01)[1]
+    whole, tiled = (deblur.restore(data, spec, method="learned", parameter=0.01, tile=t).image for t in (None, 100))
+    assert 0 < rms(tiled - whole) < 1e-3 and abs(tiled - whole).max() < 4 / 255
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_process_restores_and_ends_and_no_telemetry_is_kept(tmp_path):
     code = """if True:
