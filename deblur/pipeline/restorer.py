@@ -181,11 +181,12 @@ class Restorer:
             raise DeblurError(f"the truth has shape {truth.shape}: give one of the result's shape, {self.shape}")
         reach = tuple(np.max([kernel.shape for kernel in kernels], axis=0).tolist())
         core = tiles.core(settings.tile, layout.size, layout.colours, reach, solver.method, settings.boundary)
-        cuts = list(tiles.cut(tiles.edges(layout.size, core), tiles.halo(reach)))
+        halo = tiles.halo(reach, core)
+        cuts = list(tiles.cut(tiles.edges(layout.size, core), halo))
         if settings.boundary == "full":
             frame = tuple(slice(0, self.shape[axis]) for axis in layout.spatial)
             cuts = [cuts[0]._replace(keep=frame, write=frame)]
-        piece = [min(n, c + 2 * h) + k for n, c, h, k in zip(layout.size, core, tiles.halo(reach), reach, strict=True)]
+        piece = [min(n, c + 2 * h) + k for n, c, h, k in zip(layout.size, core, halo, reach, strict=True)]
         at_once = min(threads.count(), len(cuts) * layout.frames * layout.channels)
         cure = "use smaller tiles (with 'tv' or 'rl'), fewer workers, a smaller PSF or a crop"
         each = layout.colours * _BYTES_PER_VALUE + _BYTES_PER_PIXEL * (len(piece) == 2)
