@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .backend.arrays import Array, like, namespace, pad, real_type, to_host
-from .backend.vectors import norm
+from .backend.vectors import dot, norm
 from .errors import DeblurError
 from .likelihoods import Likelihood
 from .noise import Noise
@@ -137,11 +137,14 @@ class Problem:
     def start(self) -> Array:
         """A new first estimate: zero, or the data extended past the frame and blurred once more.
 
-        The second blur matters: iterations never remove the noise that the start has where the PSF is blind.
+        The second blur matters: iterations never remove the noise that the start has where the PSF is blind. With no
+        PSF, it is the flat image that fits best, after one step of gradient descent.
         """
         data, shape = self.observed, self.operator.shape
         if self.from_zero:
             return namespace(data).zeros((data.shape[0], *shape), dtype=data.dtype, device=data.device)
+        if not isinstance(self.operator, Convolution):
+            return self._back_projected()
         psf = self.blur.psf
         margins = [
             (k - 1 - before, n + before - m)
@@ -149,6 +152,14 @@ class Problem:
         ]
         wide = pad(data, margins, "wrap" if self.wraps else "edge")
         return Convolution(np.flip(psf), wide.shape[1:], "unknown").forward(wide)
+
+    def _back_projected(self) -> Array:
+        operator, data, xp = self.operator, self.observed, namespace(self.observed)
+        x = xp.ones((data.shape[0], *operator.shape), dtype=data.dtype, device=data.device)
+        flat, damping = operator.forward(x), 1e-6 * operator.norm**2 * math.prod(operator.shape)  # A1 may be 0.
+        for p in range(data.shape[0]):
+            x[p, ...] = dot(flat[p, ...], data[p, ...]) / (dot(flat[p, ...], flat[p, ...]) + damping)
+        return x + operator.adjoint(data - operator.forward(x)) / operator.norm**2
 
     def shown(self, x: Array) -> Array:
         """The part of an estimate that the user gets."""

@@ -76,7 +76,7 @@ def _rows(operator: Operator, dtype: np.dtype) -> tuple[Callable[..., None], tup
     if isinstance(operator, Varying):
         longest = np.square(members(operator.field)).sum(tuple(range(1, 1 + operator.field.ndim))).max()
         return loops.field_steps, _mixtures(operator, dtype), float(longest)
-    if isinstance(operator, Convolution):
+    if isinstance(operator, Convolution) and operator.uniform:
         return loops.blur_steps, _placements(operator, dtype), float(np.sum(operator.psf**2))
     matrix = getattr(operator, "matrix", None)
     if not (isinstance(matrix, np.ndarray) or sparse.issparse(matrix)):

@@ -72,4 +72,6 @@ def usual_steps(problem: Problem) -> int:
     """Enough for a first run. The wider the blur, the more of the scene lies unseen past the frame."""
     if problem.exact:
         return 400
+    if not isinstance(problem.operator, Convolution):
+        return 24  # as for a PSF of middling width
     return round(np.clip(7 + 3.5 * spread(abs(problem.blur.widest)), 14, 60))

@@ -26,7 +26,7 @@ def system_of(problem: Problem, roomy: bool = False) -> "Diagonal | Iterative":
     blur = problem.operator
     if isinstance(blur, Varying):
         return Patchwise(problem, blur, roomy) if blur.boundary == "unknown" else Iterative(problem)
-    is_native = isinstance(blur, Convolution) and blur.boundary in NATIVE
+    is_native = isinstance(blur, Convolution) and blur.uniform and blur.boundary in NATIVE
     return Diagonal(problem, roomy) if is_native else Iterative(problem)
 
 

@@ -1,25 +1,21 @@
 """Linear maps. Solvers see an `Operator` on shaped arrays; `Blur` is its flat, public face."""
 
-from typing import Protocol, runtime_checkable
-
-from ..backend.arrays import Array
 from .convolution import BOUNDARIES, Convolution
+from .product_convolution import ProductConvolution
+from .protocol import Operator
+from .stack import Chain, Stack
 from .varying import Varying, blurring, explaining
+from .warp import Warp
 
-__all__ = ["BOUNDARIES", "Convolution", "Operator", "Varying", "blurring", "explaining"]
-
-
-@runtime_checkable
-class Operator(Protocol):
-    """Maps (planes, *shape) to (planes, *data_shape), each plane alone, in the precision that it is given."""
-
-    shape: tuple[int, ...]
-    data_shape: tuple[int, ...]
-
-    @property
-    def norm(self) -> float:
-        """An upper bound on the largest singular value."""
-
-    def forward(self, x: Array, out: Array | None = None) -> Array: ...
-
-    def adjoint(self, y: Array, out: Array | None = None) -> Array: ...
+__all__ = [
+    "BOUNDARIES",
+    "Chain",
+    "Convolution",
+    "Operator",
+    "ProductConvolution",
+    "Stack",
+    "Varying",
+    "Warp",
+    "blurring",
+    "explaining",
+]

@@ -121,6 +121,21 @@ def as_operator(A: Any, shape: Any = None) -> Operator:
     return operator
 
 
+def operator_for(A: Any, data_shape: tuple[int, ...], shape: Any = None) -> Operator:
+    """A user's A as the operator that gives planes of this shape.
+
+    The image of a matrix has `shape`, or else the data's if it has as many values, or else is a vector.
+    """
+    operator = as_operator(A, shape)
+    if isinstance(operator, Matrix) and operator.data_shape == (math.prod(data_shape),):
+        if shape is None and operator.shape == operator.data_shape:
+            operator.shape = data_shape
+        operator.data_shape = data_shape
+    if operator.data_shape != data_shape:
+        raise DeblurError(f"the operator gives data of shape {operator.data_shape}, not {data_shape}: make them agree")
+    return operator
+
+
 def as_system(A: Any, b: Any, shape: Any = None) -> tuple[Operator, np.ndarray]:
     """A user's A and b as an operator and one float64 plane of data.
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..backend.arrays import Array, into, like, namespace, pad
 from ..errors import DeblurError, unknown
@@ -44,7 +45,7 @@ class Convolution:
         self.extent = extent or tuple(part.stop - part.start for part in self.frame)
         #: How far the image is extended before its first pixel, on each axis.
         self.before = [(k - 1) * (1 + grows) // 2 for k in psf.shape]
-        self._correlations: dict[tuple, Correlation | Portable] = {}
+        self._correlations: dict[tuple, Callable[..., Array]] = {}
 
     def __getstate__(self) -> dict[str, object]:
         """The engines are a cache, and hold closures and buffers that should not travel."""
@@ -73,12 +74,14 @@ class Convolution:
 
     @cached_property
     def norm(self) -> float:
-        """Schur's bound: the root of the largest absolute row sum times the largest column sum."""
-        rows = columns = float(abs(self.psf).sum())
         if self.boundary == "reflect":  # only here can one pixel be counted more than once by one tap
-            magnitude = Convolution(abs(self.psf), self.shape, self.boundary)
-            columns = float(magnitude.adjoint(np.ones((1, *self.data_shape))).max())
-        return (rows * columns) ** 0.5
+            return Convolution(abs(self.psf), self.shape, self.boundary).schur_bound()
+        return float(abs(self.psf).sum())
+
+    def schur_bound(self, dtype: DTypeLike = float) -> float:
+        """The root of the largest row sum times the largest column sum, which bounds the norm if none is negative."""
+        rows = self.forward(np.ones((self.pictures, *self.shape), dtype)).max()
+        return float(rows * self.adjoint(np.ones((self.pictures, *self.data_shape), dtype)).max()) ** 0.5
 
     @property
     def reach(self) -> tuple[int, ...]:
@@ -133,14 +136,21 @@ class Convolution:
         """Whether the extension repeats pixels. Zeros need no copy: the engines supply them."""
         return self.boundary in ("reflect", "periodic")
 
+    @property
+    def _extended_shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.sources)) if self._copies else self.shape
+
     def _correlation(self, adjoint: bool, sample: Array) -> Callable[..., Array]:
         key = adjoint, type(sample), sample.dtype, sample.device
         if key not in self._correlations:
-            kernel, shape = np.flip(self.psf), self.data_shape
-            before = [0] * kernel.ndim if self._copies else self.before
-            if adjoint:
-                kernel, before = self.psf, [k - 1 - b for k, b in zip(kernel.shape, before, strict=True)]
-                shape = tuple(map(len, self.sources)) if self._copies else self.shape
-            engine = Correlation if isinstance(sample, np.ndarray) else Portable
-            self._correlations[key] = engine(kernel, before, shape, sample)
+            self._correlations[key] = self._engine(adjoint, sample)
         return self._correlations[key]
+
+    def _engine(self, adjoint: bool, sample: Array) -> Callable[..., Array]:
+        """From the extended image to the data, or back, for arrays like `sample`."""
+        kernel, shape = np.flip(self.psf), self.data_shape
+        before = [0] * kernel.ndim if self._copies else self.before
+        if adjoint:
+            kernel, shape = self.psf, self._extended_shape
+            before = [k - 1 - b for k, b in zip(kernel.shape, before, strict=True)]
+        return (Correlation if isinstance(sample, np.ndarray) else Portable)(kernel, before, shape, sample)

@@ -1,6 +1,7 @@
 """Blur by a field of PSFs: A = Σ Cₖ Wₖ, where Wₖ weighs the image about node k (Nagy and O'Leary 1998).
 
-Each term is cut to its window, so the whole costs about three convolutions, however many nodes there are.
+It is a product convolution whose maps are products of one window along each axis. So they take no memory, and terms
+share their transforms: the whole costs about three convolutions, however many nodes there are.
 """
 
 import functools
@@ -61,10 +62,8 @@ class Varying(Convolution):
 
     @cached_property
     def norm(self) -> float:
-        """Schur's bound: the root of the largest absolute row sum times the largest column sum."""
         magnitude = Varying(Field(abs(self.field.psfs)), self.shape, self.boundary, self.extent, self.origins)
-        rows = magnitude.forward(np.ones((self.pictures, *self.shape), "f4")).max()
-        return float(rows * magnitude.adjoint(np.ones((self.pictures, *self.data_shape), "f4")).max()) ** 0.5
+        return magnitude.schur_bound("f4")
 
     @property
     def pictures(self) -> int:
@@ -119,8 +118,8 @@ class Varying(Convolution):
                 spans.append(Span(node, length, source, Port(slice(low, high), low - first)))
             yield spans
 
-    def _correlation(self, adjoint: bool, sample: Array) -> Callable[..., Array]:
-        shape = self.data_shape if not adjoint else tuple(map(len, self.sources)) if self._copies else self.shape
+    def _engine(self, adjoint: bool, sample: Array) -> Callable[..., Array]:
+        shape = self._extended_shape if adjoint else self.data_shape
 
         def turn(span: Span) -> Span:
             return span._replace(source=span.target, target=span.source) if adjoint else span
