@@ -5,12 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ..io import Picture
+from ..io import SRGB, Picture
+from ..io.curves import tone_mapped
 from ..psf.field import Field, Kernel
 
 
 def tones(picture: Picture, values: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """A photograph is shown as a viewer shows it. Other data, and a picture that would be black, are stretched."""
+    if (curve := picture.curve) and curve.headroom > 1:
+        top = picture.white or 1
+        return lambda pixels: SRGB.encode(
+            tone_mapped(curve.decode(np.nan_to_num(pixels / top)).clip(0), curve.headroom)
+        )
     values = values[np.isfinite(values)]
     low, middle, bright, high = np.percentile(values, [0.05, 50, 99, 99.9]) if values.size else (0, 0, 0, 1)
     white, power = picture.white or 1, 1.0

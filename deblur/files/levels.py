@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..io import SRGB, Picture
+from ..io.curves import tone_mapped
 from ..io.formats import FOR_SCREENS
 from .light import Light
 
@@ -51,6 +52,4 @@ def _encoded(white: float, gain: float, light: np.ndarray) -> np.ndarray:
 
 
 def _tone_mapped(white: float, headroom: float, light: np.ndarray) -> np.ndarray:
-    """Mid-tones stay as they are, and what is brighter than diffuse white is rolled off."""
-    light = light * (headroom / white)
-    return white * SRGB.encode(light / (1 + light**4) ** 0.25)
+    return white * SRGB.encode(tone_mapped(light / white, headroom))

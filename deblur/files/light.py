@@ -44,7 +44,7 @@ class Light:
     def rivals(self) -> tuple[str | float, ...]:
         """Other values of `gamma` that a photograph may need, likeliest first: cameras do not keep to their tags."""
         picture = self.picture
-        if picture.is_mosaic or picture.metadata.get("camera_raw"):
+        if picture.is_mosaic or picture.metadata.get("camera_raw") or (self.curve and self.curve.headroom > 1):
             return ()
         if self.curve:
             return _BETWEEN, "linear"

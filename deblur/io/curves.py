@@ -119,6 +119,12 @@ def from_profile(profile: bytes) -> Curve | None:
     return _tabulated("the ICC profile's curve", light)
 
 
+def tone_mapped(light: np.ndarray, headroom: float) -> np.ndarray:
+    """HDR light for an ordinary screen. Mid-tones stay as they are, and what is near or past white is rolled off."""
+    light = light * headroom
+    return light / (1 + light**4) ** 0.25
+
+
 def primaries(xy: Sequence[float]) -> tuple[float, ...] | None:
     """The x and y of white, red, green and blue, unless they are sRGB's or could be no colour space's."""
     points = np.reshape(xy, (4, 2))
@@ -145,7 +151,7 @@ def primaries_of(profile: bytes) -> tuple[float, ...] | None:
 
 
 def make_profile(curve: Curve | None, grey: bool, chromaticities: Sequence[float] | None) -> bytes:
-    """An ICC profile that states `curve` (None is linear), for formats that have no other way to."""
+    """An ICC profile that states `curve` (None is linear), or for an HDR curve one that shows it tone-mapped."""
     import imagecodecs
 
     xy = np.reshape(chromaticities or _SRGB_CHROMATICITIES, (4, 2))
@@ -153,11 +159,13 @@ def make_profile(curve: Curve | None, grey: bool, chromaticities: Sequence[float
     if curve == SRGB and not grey and not chromaticities:
         profile = imagecodecs.cms_profile("srgb")
     else:
+        light = curve.decode(_RAMP) if curve else _RAMP
+        light = tone_mapped(light, curve.headroom) if curve and curve.headroom > 1 else light
         profile = imagecodecs.cms_profile(
             "gray" if grey else "rgb",
             whitepoint=white,
             primaries=None if grey else np.ravel(corners).tolist(),
-            transferfunction=np.round((curve.decode(_RAMP) if curve else _RAMP) * 65535).astype(np.uint16),
+            transferfunction=np.round(light * 65535).astype(np.uint16),
         )
     date = np.array([2000, 1, 1, 0, 0, 0], ">u2").tobytes()  # Fixed, so that equal images are equal files.
     return profile[:24] + date + profile[36:]

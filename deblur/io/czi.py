@@ -46,7 +46,7 @@ class _Pixels(Planes):
                 if (low < high).all():
                     shown, place = tile.decoded(file)[*map(slice, low - at, high - at)], values[*map(slice, low, high)]
                     if place.shape != shown.shape:
-                        place[..., 3] = 1 if self.dtype.kind == "f" else np.iinfo(self.dtype).max
+                        place[..., 3] = 1 if self.dtype.kind == "f" else np.iinfo(self.dtype.name).max
                     place[..., : shown.shape[-1]] = shown
             return values[:, :, *region[2:]]
 

@@ -10,19 +10,43 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..errors import DeblurError
-from . import limits
+from . import cicp, extras, limits
 from .faults import reading, writing
 from .formats import ZARR, Format, check_replaceable, source_format, target_format
-from .lazy import LazyArray, Sink, Transposed
+from .lazy import Flipped, LazyArray, Sink, Transposed
 from .outputs import Outputs, PathLike
-from .picture import Picture, present
+from .picture import Picture, flipped_bayer, present
 from .series import Series
 
 
 def read_image(path: PathLike, *, series: int | str | None = None) -> Picture:
-    """Read an image into memory. The format is known by the file's first bytes, whatever its name.
+    """Read an image into memory.
 
-    Of a file with several images, such as a microscope's scenes, `series` picks one by its name or number from 0.
+    Parameters
+    ----------
+    path : str or path-like
+        The file. Its format is known by its first bytes, whatever its name.
+    series : int or str, optional
+        Of a file with several images, such as a microscope's scenes, the name of one or its number from 0.
+
+    Returns
+    -------
+    Picture
+        The pixels, upright and in the stored type, with their axes and metadata.
+
+    Raises
+    ------
+    DeblurError
+        If the file is missing, damaged, too large or of a kind that is not read.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_image(f"{folder}/a.png", np.zeros((48, 64, 3), np.uint16))
+    ...     picture = read_image(f"{folder}/a.png")
+    >>> picture.axes, picture.pixels.dtype.name
+    ('YXS', 'uint16')
     """
     return _read(Path(path), series, large=float("inf"))
 
@@ -34,7 +58,7 @@ def open_image(path: PathLike, *, series: int | str | None = None) -> Iterator[P
 
 
 def _read(path: Path, wanted: int | str | None, large: float) -> Picture:
-    def fetched(value: object) -> object:
+    def fetched(value: Any) -> Any:
         return value.load() if isinstance(value, LazyArray) and value.nbytes <= large else value
 
     with reading(path):
@@ -45,12 +69,37 @@ def _read(path: Path, wanted: int | str | None, large: float) -> Picture:
         if picture.pixels.dtype.kind not in "buif":
             raise DeblurError(f"it holds {picture.pixels.dtype.name} values; save real numbers")
         metadata = {key: fetched(value) for key, value in picture.metadata.items()}
-        metadata |= present(notes=[*series.notes, *picture.metadata.get("notes", ())])
+        metadata = cicp.in_profile(metadata.get("icc", b"")) | metadata
+        xmp = metadata.pop("xmp", b"")
+        notes = [*series.notes, *(picture.metadata.get("notes") or extras.note(xmp))]
+        metadata |= present(xmp=extras.unclaimed(xmp), notes=notes)
         return Picture(fetched(picture.pixels), picture.axes, metadata)
 
 
 def write_image(path: PathLike, picture: Picture | np.ndarray) -> None:
-    """Write an image in the format that the suffix names. An existing file is replaced whole."""
+    """Write an image in the format that the suffix names.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file. One that exists is replaced whole.
+    picture : Picture or numpy.ndarray
+        The pixels, which keep their type, and as much of the metadata as the format holds.
+
+    Raises
+    ------
+    DeblurError
+        If the format cannot hold the type, the stack or the colours, or the file cannot be written.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> stack = Picture(np.zeros((5, 48, 64), np.uint16), "ZYX", {"spacing": {"Z": 0.3, "Y": 0.1, "X": 0.1}})
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_image(f"{folder}/stack.ome.tif", stack)
+    ...     read_image(f"{folder}/stack.ome.tif").spacing
+    {'Z': 0.3, 'Y': 0.1, 'X': 0.1}
+    """
     with Outputs(True) as outputs:
         put_image(outputs, path, picture)
 
@@ -110,6 +159,8 @@ def _planned(path: Path, like: Picture, shape: Sequence[int], dtype: np.dtype) -
             limits.check_in_memory(plan.pixels.shape, dtype)
     if path.name.lower().endswith((".ome.tif", ".ome.tiff", ".ome.btf")):
         plan.metadata = plan.metadata | {"tiff_flavour": "ome"}
+    if chosen.flips(plan) and plan.is_mosaic:
+        plan.metadata = plan.metadata | {"bayer": flipped_bayer(plan.metadata["bayer"], shape[-2])}
     return chosen, given, plan
 
 
@@ -141,7 +192,9 @@ def create_image(
                 sink = writer.enter_context(chosen.module.create(temporary, plan))
             else:
                 sink = np.zeros(plan.pixels.shape, dtype)
-        yield sink if plan is given else Transposed(sink, (2, 0, 1) if plan.axes == "CYX" else (1, 2, 0))
+        y = plan.axes.index("Y")
+        upright = Flipped(sink, y, plan.pixels.shape[y]) if chosen.flips(plan) else sink
+        yield upright if plan is given else Transposed(upright, (2, 0, 1) if plan.axes == "CYX" else (1, 2, 0))
         with writing(path):
             writer.close()
             if not chosen.piecewise:

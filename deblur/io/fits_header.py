@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import DeblurError
 from ..text import spelt
 from . import records, units
-from .picture import Picture, present
+from .picture import Picture, flipped_bayer, present
 
 # FITS has one signedness for each width. The other is stored with this BZERO.
 SHIFTS = {"int8": -(2**7), "uint16": 2**15, "uint32": 2**31, "uint64": 2**63}
@@ -49,11 +49,14 @@ def describe(header: Any, shape: tuple[int, ...]) -> tuple[str, dict[str, Any]]:
         if axis in "ZYX"
     }
     record = records.parsed(value(header, "DEBLUR", "") if "DEBLUR" in header else None)
+    bottom_up = str(value(header, "ROWORDER", "")).strip().upper() == "BOTTOM-UP"
+    bayer = None if rgb else _bayer(header)  # Programs leave the card in what they have demosaiced.
     return axes, record | present(
         fits_header=re.sub("[^ -~]", " ", header.tostring()),
         spacing=present(**sizes),
         rgb=rgb,
-        bayer=None if rgb else _bayer(header),  # Programs leave the card in what they have demosaiced.
+        bottom_up=bottom_up,
+        bayer=flipped_bayer(bayer, shape[-2]) if bayer and bottom_up else bayer,  # The card is of the picture as shown.
         pixel_scale=_pixel_scale(header, bool(sky)),
         oversampling=_first(header, "DET_SAMP", "OVERSAMP", "OVSAMP", "OSAMP"),
     )
@@ -115,6 +118,7 @@ def build(fits: Any, plan: Picture) -> Any:
     elif set(plan.axes) - set("QYX") or (shape[:-2] == (3,) and not value(old, "CTYPE3")):
         header["AXES"] = plan.axes, "slowest axis first"
     if not old:
+        header["ROWORDER"] = "BOTTOM-UP" if metadata.get("bottom_up") else "TOP-DOWN"
         header.update(present(BAYERPAT=metadata.get("bayer"), PIXELSCL=metadata.get("pixel_scale")))
     if record := records.text_of(plan).decode():
         # A long string goes on in CONTINUE cards, where quotes, ampersands and spaces at the ends have meanings.

@@ -46,6 +46,10 @@ class Format:
             return Picture(picture.pixels.transpose(1, 2, 0), "YXS", picture.metadata)
         return picture
 
+    def flips(self, picture: Picture) -> bool:
+        """Whether rows that run up from the bottom have to be reversed, as this format is shown from the top down."""
+        return bool(picture.metadata.get("bottom_up")) and self.name not in ("FITS", "NPY")
+
     def lacks(self, picture: Picture) -> str | None:
         """What this format cannot hold of `picture`, if anything."""
         picture = self.arranged(picture)

@@ -26,6 +26,7 @@ class Stream:
     data: bytes
     frame: int = 0  # the offset of the frame header's fields
     coding: int = 0  # its marker
+    appended: int = 0  # bytes after the image, apart from padding
     scans: list[slice] = field(default_factory=list)
 
     @property
@@ -55,6 +56,7 @@ def parse(data: bytes) -> Stream:
     if owed or not stream.scans:
         raise cut_off("scans are missing")
     stream.data = data[: stream.scans[-1].stop]
+    stream.appended = len(data[marker.end() :].strip(b"\0\xff \r\n")) if marker else 0
     return stream
 
 

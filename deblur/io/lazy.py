@@ -226,3 +226,16 @@ class Transposed:
     def __setitem__(self, key: Region, block: np.ndarray) -> None:
         key = (*key, *[slice(None)] * (len(self.order) - len(key)))
         self.sink[tuple(key[axis] for axis in self.order)] = np.transpose(block, self.order)
+
+
+class Flipped:
+    """A sink whose file runs the other way along an `axis` of this `length`."""
+
+    def __init__(self, sink: Sink, axis: int, length: int) -> None:
+        self.sink, self.axis, self.length = sink, axis, length
+
+    def __setitem__(self, key: Region, block: np.ndarray) -> None:
+        place = [*key, *[slice(None)] * (self.axis + 1 - len(key))]
+        start, stop, _ = place[self.axis].indices(self.length)
+        place[self.axis] = slice(self.length - stop, self.length - start)
+        self.sink[tuple(place)] = np.flip(block, self.axis)

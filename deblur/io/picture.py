@@ -13,13 +13,22 @@ from . import curves
 class Picture:
     """An image as a file holds it.
 
-    `pixels` is upright and in the stored type. `axes` has one letter for each axis: T time, Z depth,
-    C channel, Y, X, S colour samples (always last) and Q for a stack axis with no label. It is guessed
-    from the shape if left out. `metadata` is what a writer needs to make the same kind of file again;
-    docs/formats.md lists its keys.
+    Parameters
+    ----------
+    pixels : array_like
+        The values, in the stored type.
+    axes : str, optional
+        One letter for each axis: T time, Z depth, C channel, Y, X, S colour samples (always last) and Q for a stack
+        axis with no label. By default it is guessed from the shape.
+    metadata : dict, optional
+        What a writer needs to make the same kind of file again. docs/formats.md lists its keys.
 
+    Examples
+    --------
     >>> Picture(np.zeros((48, 64, 3), np.uint8)).axes
     'YXS'
+    >>> Picture(np.zeros((5, 48, 64)), "ZYX", {"spacing": {"Z": 0.3}}).spacing
+    {'Z': 0.3}
     """
 
     pixels: Any
@@ -115,6 +124,11 @@ def guess_axes(shape: tuple[int, ...]) -> str:
 def bands(shape: tuple[int, ...], dtype: np.dtype) -> dict[str, Any]:
     """Metadata for an array that says nothing of itself: its last band is data, unless it looks like 8-bit RGBA."""
     return {"alpha": False} if shape[-1:] == (2,) or (shape[-1:] == (4,) and dtype != np.uint8) else {}
+
+
+def flipped_bayer(pattern: str, height: int) -> str:
+    """The first cell of a mosaic whose rows are reversed."""
+    return pattern if height % 2 else pattern[2:] + pattern[:2]
 
 
 def present(**values: Any) -> dict[str, Any]:

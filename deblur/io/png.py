@@ -24,6 +24,7 @@ _KEPT = _ENCODING | {b"cHRM", b"mDCV", b"cLLI", b"pHYs", *_TEXT}
 _XMP = b"XML:com.adobe.xmp"
 _RECORD = records.KEY.encode()
 _HEX_EXIF = b"Raw profile type exif", b"Raw profile type APP1"  # as ImageMagick and GIMP write it
+_HEX_XMP, _HEX_PHOTOSHOP = b"Raw profile type xmp", b"Raw profile type 8bim"  # The second holds a thumbnail.
 _SAMPLES = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}  # by colour type
 _INCH = 0.0254
 _MAX_BLOCK = 64 << 20  # bytes in a profile or text, once inflated
@@ -48,8 +49,10 @@ def read(path: Path, series: Series) -> Picture:
 
 def _metadata(chunks: list[Chunk]) -> dict[str, Any]:
     body = dict(chunks)
-    blocks = {_keyword(chunk): chunk for chunk in chunks if _keyword(chunk) in (_XMP, *_HEX_EXIF)}
-    kept = [chunk for chunk in chunks if chunk[0] in _KEPT and _keyword(chunk) not in (*blocks, _RECORD)]
+    blocks = {_keyword(chunk): chunk for chunk in chunks if _keyword(chunk) in (_HEX_XMP, _XMP, *_HEX_EXIF)}
+    kept = [
+        chunk for chunk in chunks if chunk[0] in _KEPT and _keyword(chunk) not in (*blocks, _RECORD, _HEX_PHOTOSHOP)
+    ]
     metadata: dict[str, Any] = {}
     for chunk in (chunk for chunk in chunks if _keyword(chunk) == _RECORD):
         metadata[records.KEY] = {}
@@ -58,7 +61,8 @@ def _metadata(chunks: list[Chunk]) -> dict[str, Any]:
     for keyword, chunk in blocks.items():
         with suppress(zlib.error, ValueError, IndexError):
             text = _text(*chunk)
-            metadata |= {"xmp": text} if keyword == _XMP else {"exif": bytes.fromhex(text.split(None, 2)[2].decode())}
+            block = text if keyword == _XMP else bytes.fromhex(text.split(None, 2)[2].decode())
+            metadata["exif" if keyword in _HEX_EXIF else "xmp"] = block
     metadata |= present(exif=body.get(b"eXIf"))
     if body.get(b"pHYs", b"")[8:] == b"\1":
         metadata["dpi"] = tuple(n * _INCH for n in struct.unpack(">IIx", body[b"pHYs"]))
@@ -104,13 +108,15 @@ def write(file: BinaryIO, picture: Picture) -> None:
     metadata = picture.metadata
     chunks: list[Chunk] = list(metadata.get("png_chunks", ()))
     kinds, primaries = {kind for kind, _ in chunks}, metadata.get("chromaticities")
-    if "icc" in metadata or not kinds & _ENCODING:
+    if "icc" in metadata or cicp.of_hdr(picture) or not kinds & _ENCODING:
         if "icc" not in metadata and picture.curve == curves.SRGB and not primaries:
             chunks.append((b"sRGB", b"\0"))
         elif profile := tags.profile_for(picture, must_match=True):
             chunks.append((b"iCCP", b"ICC profile\0\0" + zlib.compress(profile)))
         elif primaries and b"cHRM" not in kinds:
             chunks.append((b"cHRM", struct.pack(">8I", *(round(1e5 * abs(n)) for n in primaries))))
+    if b"cICP" not in kinds and (codes := cicp.of_hdr(picture)):
+        chunks.append((b"cICP", codes))
     if "dpi" in metadata:
         per_metre = (min(round(n / _INCH), 2**31 - 1) for n in metadata["dpi"])
         chunks.append((b"pHYs", struct.pack(">IIB", *per_metre, 1)))

@@ -8,7 +8,7 @@ import numpy as np
 import tifffile
 
 from ..errors import DeblurError
-from . import curves, limits, tags, tiff_exif
+from . import curves, limits, raw_exif, tags, tiff_tags
 from .faults import optional
 from .picture import Picture, present
 from .series import Series
@@ -32,11 +32,13 @@ def read(path: Path, series: Series) -> Picture:
             no_auto_bright=True,
             use_camera_wb=True,
             adjust_maximum_thr=0,
-            user_sat=_saturation(raw) - min(raw.black_level_per_channel),
+            user_sat=_saturation(raw) - max(raw.black_level_per_channel),  # so that every colour reaches white
         )
+        exif = raw_exif.read(path, raw)
     pixels[pixels >= _NEARLY_FULL] = 65535
     pixels = pixels[..., 0] if pixels.shape[-1] == 1 else pixels
-    metadata = present(icc=curves.make_profile(None, pixels.ndim == 2, None), exif=_exif(path), camera_raw=True)
+    metadata = present(icc=curves.make_profile(None, pixels.ndim == 2, None), exif=exif, camera_raw=True)
+    metadata |= present(exposure=_exposure(path))
     return tags.upright(Picture(pixels, "YXS"[: pixels.ndim], metadata), 1)  # LibRaw has turned it.
 
 
@@ -56,7 +58,7 @@ def _saturation(raw: Any) -> int:
     return top if piled and 0.75 * stated < top < stated else stated
 
 
-def _exif(path: Path) -> bytes | None:
-    with suppress(tifffile.TiffFileError), tifffile.TiffFile(path) as tiff:  # Some makers' files are no TIFF.
-        return tiff_exif.read(tiff, tiff.pages.first)
+def _exposure(path: Path) -> float | None:
+    with suppress(tifffile.TiffFileError), tifffile.TiffFile(path) as tiff:
+        return tiff_tags.exposure(tiff.pages.first)
     return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from . import curves
+from . import cicp, curves, previews
 from .lazy import rearranged
 from .picture import Picture, present
 from .quiet import quietly
@@ -94,15 +94,15 @@ def exif_encoding(exif: bytes, bits: int = 8) -> dict[str, Any]:
 
 
 def exif_for(picture: Picture) -> bytes:
-    """The picture's EXIF, saying "upright" and the present size, with the stale thumbnail unlinked.
+    """The picture's EXIF, saying "upright" and the present size, with no thumbnail or other preview.
 
     The bytes are patched where they lie, because maker notes hold offsets that a rewrite would break.
     """
-    exif = bytearray(picture.metadata.get("exif", b"").removeprefix(EXIF_PREFIX))
+    exif = bytearray(previews.out_of_exif(picture.metadata.get("exif", b"").removeprefix(EXIF_PREFIX)))
     order = "<" if exif.startswith(b"II") else ">"
     size = dict(zip(picture.axes, picture.pixels.shape, strict=True))
 
-    def patch(directory: int, values: dict[int, int]) -> int:
+    def patch(directory: int, values: dict[int, int]) -> None:
         end = directory + 2 + 12 * struct.unpack_from(order + "H", exif, directory)[0]
         for entry in range(directory + 2, end, 12):
             tag, kind, _, value = struct.unpack_from(order + "HHII", exif, entry)
@@ -111,11 +111,9 @@ def exif_for(picture: Picture) -> bytes:
             elif tag == EXIF_IFD and ORIENTATION in values:
                 with suppress(struct.error):
                     patch(value, {_WIDTH: size["X"], _HEIGHT: size["Y"]})
-        return end
 
     with suppress(struct.error):
-        link = patch(struct.unpack_from(order + "I", exif, 4)[0], {ORIENTATION: 1})
-        struct.pack_into("I", exif, link, 0)
+        patch(struct.unpack_from(order + "I", exif, 4)[0], {ORIENTATION: 1})
     return bytes(exif)
 
 
@@ -135,9 +133,12 @@ def profile_for(picture: Picture, *, must_match: bool = False, for_show: bool = 
     """
     grey = picture.samples - picture.has_alpha < 3
     profile = picture.metadata.get("icc")
-    if profile and not (must_match and profile[16:20] != (b"GRAY" if grey else b"RGB ")):
+    fits = profile and not (must_match and profile[16:20] != (b"GRAY" if grey else b"RGB "))
+    metadata, curve, codes = picture.metadata, picture.curve, cicp.of_hdr(picture)
+    if fits and (not codes or cicp.in_profile(metadata["icc"])):
         return profile
-    metadata, curve = picture.metadata, picture.curve
+    if codes:
+        return cicp.into_profile(curves.make_profile(curve, grey, metadata.get("chromaticities")), codes)
     primaries, stated = metadata.get("chromaticities"), "transfer" in metadata or profile
     # EXIF would pass linear data off as encoded, unless a profile overrules it.
     if curve or (stated and ("exif" in metadata or primaries)):

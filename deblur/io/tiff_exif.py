@@ -18,14 +18,21 @@ def read(tiff: tifffile.TiffFile, page: Any) -> bytes | None:
         return None
     from PIL import Image
 
-    source, block = Image.Exif(), Image.Exif()
+    source = Image.Exif()
     source.endian, source.bigtiff = tiff.byteorder, tiff.is_bigtiff
     with tags.lenient():
         source.load_from_fp(tiff.filehandle, page.offset)  # type: ignore[arg-type]
-        block.update({code: source[code] for code in TEXT if code in source})
-        block.update(tags.directories(source))
-        return block.tobytes()
+        return block(source, tags.directories(source))
     return None
+
+
+def block(first: Any, directories: dict[int, dict[int, Any]]) -> bytes:
+    """EXIF from the text of a first directory, and the directories that it is to link to."""
+    from PIL import Image
+
+    exif = Image.Exif()
+    exif.update({code: first[code] for code in TEXT if code in first} | directories)
+    return exif.tobytes()
 
 
 def _directories(plan: Picture, offset: int) -> bytes:

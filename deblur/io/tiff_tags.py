@@ -14,7 +14,8 @@ _TIEPOINTS, _TRANSFORMATION = 33922, 34264
 _GEO = (33550, _TIEPOINTS, _TRANSFORMATION, 34735, 34736, 34737, 42112)  # GeoTIFF and GDAL
 _XMP, _WHITE_POINT, _PRIMARIES = 700, 318, 319
 _RECORD = 65180  # in the range that is left free for private use
-_BYTE, _TEXT, _SHORT, _FRACTION = 1, 2, 3, 5
+_EXPOSURE, _EXPOSURE_OFFSET = 50730, 51109  # DNG's BaselineExposure, and what its colour profile adds
+_BYTE, _TEXT, _SHORT, _FRACTION, _SIGNED_FRACTION = 1, 2, 3, 5, 10
 # The keys of metadata in a description of our own, where neither ImageJ's nor OME's can hold the picture.
 _OURS = {"spacing": "spacing_um", "channels": "channel_names", "interval": "interval_s"}
 _OURS |= {"objective": "objective", "emission": "emission_nm", "excitation": "excitation_nm"}
@@ -27,6 +28,7 @@ def read(tiff: tifffile.TiffFile, page: Any) -> dict[str, Any]:
         icc=page.iccprofile,
         xmp=xmp.encode() if isinstance(xmp, str) else xmp if isinstance(xmp, bytes) else None,
         exif=tiff_exif.read(tiff, page),
+        exposure=exposure(page),
         tiff_tags=[(t.code, int(t.dtype), t.count, t.value) for t in page.tags if t.code in tiff_exif.TEXT + _GEO],
     )
     metadata |= records.parsed(page.tags.valueof(_RECORD))
@@ -42,8 +44,17 @@ def read(tiff: tifffile.TiffFile, page: Any) -> dict[str, Any]:
 
 def _fractions(page: Any, code: int | str) -> list[float]:
     tag = page.tags.get(code)
-    pairs = np.reshape(tag.value, (-1, 2)).tolist() if tag is not None and tag.dtype == _FRACTION else []
+    pairs = (
+        np.reshape(tag.value, (-1, 2)).tolist()
+        if tag is not None and tag.dtype in (_FRACTION, _SIGNED_FRACTION)
+        else []
+    )
     return [top / bottom if bottom else 0 for top, bottom in pairs]
+
+
+def exposure(page: Any) -> float:
+    """The stops by which linear values are to be brightened when they are shown."""
+    return float(np.clip(sum(_fractions(page, _EXPOSURE) + _fractions(page, _EXPOSURE_OFFSET)), -10, 10))
 
 
 def resolution(page: Any) -> list[float]:
@@ -93,6 +104,8 @@ def extra(plan: Picture, with_exif: bool) -> list[tuple[Any, ...]]:
         found[_XMP] = _BYTE, len(xmp), xmp
     if record := records.text_of(plan):
         found[_RECORD] = _TEXT, 0, record
+    if stops := metadata.get("exposure"):
+        found[_EXPOSURE] = _SIGNED_FRACTION, 1, (round(1000 * stops), 1000)
     if plan.nodata is not None:
         found[NODATA] = _TEXT, 0, repr(plan.nodata)
     if pattern := metadata.get("bayer"):

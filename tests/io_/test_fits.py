@@ -69,3 +69,24 @@ def test_voxel_size_comes_along_from_other_formats(tmp_path):
     spacing = {"Z": 0.3, "Y": 0.1, "X": 0.2}
     write_image(tmp_path / "a.fits", Picture(np.zeros((2, 5, 6)), "ZYX", {"spacing": spacing}))
     assert read_image(tmp_path / "a.fits").spacing == spacing
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".zarr"])
+@pytest.mark.parametrize("shape", [(6, 8), (3, 6, 8)])
+def test_rows_that_run_upwards_are_reversed_for_formats_that_run_down(shape, suffix, tmp_path):
+    data = np.arange(np.prod(shape), dtype="u2").reshape(shape)
+    fits.writeto(tmp_path / "a.fits", data, fits.Header({"ROWORDER": "BOTTOM-UP"}))
+    for source, target in ("a.fits", "b.fits"), ("a.fits", f"c{suffix}"), (f"c{suffix}", "d.fits"):
+        write_image(tmp_path / target, read_image(tmp_path / source))
+    for name, order, rows in ("b.fits", "BOTTOM-UP", data), ("d.fits", "TOP-DOWN", data[..., ::-1, :]):
+        assert fits.getval(tmp_path / name, "ROWORDER") == order
+        np.testing.assert_array_equal(fits.getdata(tmp_path / name), rows)
+
+
+@pytest.mark.parametrize("height", [6, 7])
+def test_a_bayer_pattern_is_that_of_the_picture_as_it_is_shown(height, tmp_path):
+    shown = np.tile(np.frombuffer(b"RGGB", "u1").reshape(2, 2), (4, 4))[:height]
+    fits.writeto(tmp_path / "a.fits", shown[::-1], fits.Header({"ROWORDER": "BOTTOM-UP", "BAYERPAT": "RGGB"}))
+    write_image(tmp_path / "a.tif", read_image(tmp_path / "a.fits"))
+    for picture in read_image(tmp_path / "a.fits"), read_image(tmp_path / "a.tif"):
+        assert picture.pixels[:2, :2].tobytes().decode() == picture.metadata["bayer"]
