@@ -97,7 +97,7 @@ class Settings:
             self.likelihood is None or (isinstance(self.likelihood, type) and issubclass(self.likelihood, Likelihood))
         ):
             raise DeblurError(f"the likelihood is {self.likelihood!r}: give a subclass of deblur.Likelihood")
-        return self.solvers("tv" if unnamed else self.method, self.parameter, channels, has_truth)
+        return self.solvers("tv" if unnamed else self.method, channels, has_truth)
 
     def check_boxes(self, size: tuple[int, ...]) -> None:
         """Refuse what is no part of an image of this size."""
@@ -107,8 +107,8 @@ class Settings:
             cure = f"give {_LEAST_PART} or more each way"
             raise DeblurError(f"the part to restore is only {part[1]} × {part[0]} pixels: {cure}")
 
-    def solvers(self, method: Any, parameter: Any, channels: int, has_truth: bool) -> list[Solver]:
-        values = list(parameter) if np.ndim(parameter) else [parameter] * channels
+    def solvers(self, method: Any, channels: int, has_truth: bool) -> list[Solver]:
+        values = list(self.parameter) if np.ndim(self.parameter) else [self.parameter] * channels
         if len(values) != channels:
             raise DeblurError(f"there are {len(values)} parameters for {channels} channels: give one, or one each")
         return [Solver.of(method, self.stop, value, has_truth, rng=self.rng, **self.options) for value in values]

@@ -85,7 +85,7 @@ def run(
     # A run of no steps refuses bad input once, rather than in every row, and settles an estimated PSF.
     blur = complete(replace(plan, settings=plan.settings.updated(method="gd", parameter=0)), observation)[0].blur
     assert blur is not None
-    blur = replace(blur, chance=None, reason="") if blur.blurred else blur
+    blur = replace(blur, chance=None, reason="")
     scores = Scores(observation, [each.kernel for each in blur.psfs], plan.settings.boundary, peak, encode)
 
     def attempt(label: str, rule: str, keywords: dict[str, Any]) -> Row:

@@ -15,6 +15,10 @@ from ..pipeline.execute import Done, run_alone, tasks
 _PATIENCE = 4  # seconds
 
 
+class WorkerDied(DeblurError):
+    """One task keeps killing its workers. Others may still succeed."""
+
+
 @contextmanager
 def connected(scheduler: Any) -> Iterator[Any]:
     """A client of the scheduler at this address. A client that is given is used as it is, and left open."""
@@ -73,7 +77,7 @@ def outcomes(scheduler: Any, work: Callable[[Any], Any], items: list[Any]) -> It
 
 
 def _result(future: Any) -> Any:
-    """A task that kills its workers gives an error, as others may still succeed. A fault of the cluster is raised."""
+    """`WorkerDied` is returned, and a fault of the whole cluster is raised."""
     from concurrent.futures import CancelledError
 
     from distributed import KilledWorker
@@ -81,7 +85,7 @@ def _result(future: Any) -> Any:
     try:
         return future.result()
     except KilledWorker:
-        return DeblurError("workers keep dying on one piece: give them more memory, or use smaller tiles")
+        return WorkerDied("workers keep dying on one piece: give them more memory, or use smaller tiles")
     except CancelledError:
         raise DeblurError("the connection to the scheduler was lost: check that it is running, and try again") from None
     except ModuleNotFoundError as error:

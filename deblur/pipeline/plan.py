@@ -11,7 +11,6 @@ import numpy as np
 
 from ..estimate import Estimate
 from ..methods import METHODS
-from ..noise import Noise
 from ..observation import Axes, Support
 from ..psf.sources import Spec
 from ..settings import Settings
@@ -52,6 +51,13 @@ class Plan:
         return self.blur.subject if self.settings.only is None and self.blur else self.settings.only
 
     @property
+    def effective(self) -> Settings:
+        """The settings, with a parameter that has been chosen in place of the rule."""
+        return (
+            self.settings if self.parameter is None else replace(self.settings, stop="auto", parameter=self.parameter)
+        )
+
+    @property
     def changes(self) -> bool:
         """Whether the result differs from the input, apart from values for the pixels that had none."""
         is_solved = any(channel.solver for channel in self.channels)
@@ -88,7 +94,7 @@ class Plan:
             return plan
         factor, degree = depth / self.depth, method.degree if method else 0
         own = {name: getattr(self.settings, name) for name in {"noise", "saturation", "offset"} - given.keys()}
-        levels = {name: level for name, level in own.items() if isinstance(level, int | float | Noise)}
+        levels = {name: level for name, level in own.items() if level not in (None, "auto", 0, np.inf)}
         settings = replace(self.settings, parameter=given.get("parameter")) if degree else self.settings
         if not (is_picture and self.is_picture):
             open_again = {name: getattr(Settings, name) for name in levels}

@@ -222,3 +222,13 @@ def test_only_an_axis_that_the_file_calls_depth_is_depth(axes, ndim, monkeypatch
     write_image("a.tif", deblur.Picture(np.stack([PIXELS] * 6), axes))
     restore_file("a.tif", "out.tif")
     assert list(map(len, seen)) == [ndim]
+
+
+def first_point(path):
+    return deblur.Choice(next(iter(path)).parameter, "the first")
+
+
+@pytest.mark.parametrize("rule", [{"stop": "oracle", "truth": 255 * TRUTH}, {"stop": first_point}])
+def test_a_repeat_needs_neither_the_truth_nor_the_users_rule(rule):
+    first = restore_file("a.png", "first.png", **TV, **rule)
+    assert restore_file("b.png", "other.png", like="first.png").parameter == first.parameter
