@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ..backend import rows as loops
 from ..errors import DeblurError, amount, unknown
 from ..operators import Convolution, Operator, Varying, spectral
 from ..problem import Point, Problem
@@ -71,8 +72,6 @@ def _rows(operator: Operator, dtype: np.dtype) -> tuple[Callable[..., None], tup
     """The compiled loop for this operator, the arrays that describe its rows, and the largest ‖aᵢ‖²."""
     from scipy import sparse
 
-    from ..backend import rows as loops
-
     if isinstance(operator, Varying):
         longest = np.square(members(operator.field)).sum(tuple(range(1, 1 + operator.field.ndim))).max()
         return loops.field_steps, _mixtures(operator, dtype), float(longest)
@@ -91,23 +90,17 @@ def _rows(operator: Operator, dtype: np.dtype) -> tuple[Callable[..., None], tup
 
 def _placements(blur: Convolution, dtype: np.dtype) -> tuple[np.ndarray, ...]:
     """Where each row of a blur lies, as `blur_steps` wants it: two indices a pixel, not a matrix."""
-    from ..backend.rows import LANES
-
     kernel, shown = np.flip(blur.psf), np.ix_(*blur.sources)
     where, data = np.nonzero(kernel), np.indices(blur.data_shape, sparse=True)
     taps, inside = kernel[where].astype(dtype), np.ravel_multi_index(where, blur.shape, mode="clip")
-    starts, group = np.unique(inside - inside % LANES, return_inverse=True)
-    groups = np.zeros((starts.size, LANES), dtype)
-    groups[group, inside % LANES] = taps
-
     sources = np.ravel_multi_index(shown, blur.shape, mode="clip")
     corners = sources[tuple(data)]
-    crossing = corners + starts[-1] + LANES > math.prod(blur.shape)  # the last group would overrun x
+    crossing = np.zeros(blur.data_shape, bool)
     for line, i, before, k, n in zip(shown, data, blur.before, kernel.shape, blur.shape, strict=True):
         np.copyto(sources, -1, where=line < 0)
         crossing |= (i < before) | (i - before + k > n)
     corners = np.where(crossing, ~np.ravel_multi_index(data, sources.shape), corners)
-    return corners.ravel(), starts, groups, sources.ravel(), np.ravel_multi_index(where, sources.shape), taps
+    return corners.ravel(), inside, sources.ravel(), np.ravel_multi_index(where, sources.shape), taps
 
 
 def _mixtures(blur: Varying, dtype: np.dtype) -> tuple[np.ndarray, ...]:
