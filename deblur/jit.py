@@ -6,11 +6,22 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 
 class _OptionalCache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Without first loading all that only the compiler needs, which takes twice as long as importing numba."""
+        try:
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
+        except Exception:  # numba does not sync its files, and unpickling what a power cut left can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # The disk is full.
+        with suppress(Exception):  # The disk is full, or a damaged index could not be replaced.
             super().save_overload(sig, data)
 
 
