@@ -175,7 +175,6 @@ def restore(
     """
     if output is None and options["preview"] is None:
         raise click.UsageError("Missing option '-o' / '--output': name the file to write, or give --preview.")
-    from ..backend import loops
     from ..files import batch, restore_file
     from ..files.listing import Listing, is_folder
     from ..files.single import AUTO
@@ -205,7 +204,5 @@ def restore(
         Outputs(True, sources).check(target)
         shared.say(f"{target} is there already.")
     else:
-        if context.obj:
-            loops.expect_one_job()
         tell(restore_file(sources[0], target, kernel, progress=True, **options).record(), as_json, verbose)
     return 0

@@ -1,6 +1,5 @@
 """One file, from its source to its target."""
 
-import math
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -8,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..backend import loops, threads
+from ..backend import threads
 from ..errors import DeblurError
 from ..io import Outputs, Picture, open_image
 from ..io.outputs import PathLike
@@ -81,8 +80,6 @@ def restore_file(
         with naming(source):
             opened = Source.of(picture, psf, gamma, mask, truth, settings)
             frame = frame_of(opened, settings.boundary)
-        if settings.automatic and opened.loaded and opened.loaded[0].kernel.ndim == 2:
-            stack.enter_context(loops.for_job(math.prod(picture.pixels.shape)))
         cluster = _cluster(scheduler, stack)
         output = None if target is None else Target.reserve(outputs, target, opened, frame, dtype)
         if preview is not None:
