@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..backend.arrays import Array, fast_path, namespace
+from ..backend.arrays import Array, copied, fast_path, namespace
 from ..backend.vectors import fused
 from .gaussian import Likelihood
 
@@ -23,7 +23,7 @@ class DataSplit:
             weights = xp.where(likelihood.saturated, -weights, weights)
         self.data = place(likelihood.observed)
         self.weights = place(weights if likelihood.present is None else weights * likelihood.present)
-        self.state, self.target = xp.asarray(blurred, copy=True), xp.asarray(blurred, copy=True)
+        self.state, self.target = copied(blurred), copied(blurred)
 
     def step(self, blurred: Array, relax: float) -> Array:
         """What the blurred estimate should now be."""

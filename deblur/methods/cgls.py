@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..backend import fourier
-from ..backend.arrays import Array, namespace
+from ..backend.arrays import Array, copied, namespace
 from ..backend.vectors import dot, mix
 from ..likelihoods import Likelihood
 from ..operators import Convolution, Operator, Varying, patchwise
@@ -94,6 +94,6 @@ def preconditioner(problem: Problem, order: int) -> Callable[[float], Map]:
 
     def at(weight: float) -> Map:
         inverse = 1 / (power + weight * grid.roughness**order)
-        return lambda gradient: xp.asarray(grid.filtered(grid.place(gradient), inverse)[grid.frame], copy=True)
+        return lambda gradient: copied(grid.filtered(grid.place(gradient), inverse)[grid.frame])
 
     return at

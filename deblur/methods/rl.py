@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import minimum_filter, uniform_filter
 
 from ..backend import vectors
-from ..backend.arrays import like, namespace, to_host
+from ..backend.arrays import copied, like, namespace, to_host
 from ..errors import DeblurError
 from ..problem import Point, Problem
 
@@ -53,7 +53,7 @@ def _iterate(problem: Problem, accelerated: bool) -> Iterator[Point]:
         xp.empty_like(counts),
         xp.empty_like(counts),
     )
-    previous = xp.asarray(light, copy=accelerated or None)
+    previous = copied(light) if accelerated else light
     if statistics.sky:
         sky = like(light, _sky(problem))
         glow = operator.forward(sky)

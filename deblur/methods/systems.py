@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..backend import fourier, splitting, threads
-from ..backend.arrays import Array, fast_path, namespace
+from ..backend.arrays import Array, copied, fast_path, namespace
 from ..likelihoods import Likelihood
 from ..noise import Noise
 from ..operators import Convolution, Operator, Varying, patchwise
@@ -131,7 +131,7 @@ class Iterative:
             x, colours = xp.zeros_like(self.x), dampings.shape[0]
             for colour in range(colours):
                 planes, damping = (slice(colour, None, colours), ...), dampings[colour, ...]
-                part, own = xp.zeros_like(x[planes]), xp.asarray(data[planes], copy=True)
+                part, own = xp.zeros_like(x[planes]), copied(data[planes])
                 penalty, inverse = partial(grid.filtered, response=damping), self._damped(power, damping)
                 self._minimise(own, part, xp.zeros_like(own), penalty, 0.0, inverse, self.steps[1])
                 x[planes] = part

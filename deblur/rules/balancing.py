@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..backend.arrays import Array, namespace
+from ..backend.arrays import Array, copied
 from ..backend.vectors import dot, norm
 from ..path import Choice, Path
 from .search import probe
@@ -39,7 +39,7 @@ def balancing(path: Path) -> Choice:
         fitted = dot(change, other.predicted - point.predicted) / size**2
         bound = noise * (1 + 3 / max(fitted, 1) ** 0.5)
         standing = [earlier for earlier in standing if norm(earlier.x - x) <= bound]
-        standing.append(_Candidate(point.parameter, namespace(x).asarray(x, copy=True), noise))
+        standing.append(_Candidate(point.parameter, copied(x), noise))
         if noise > _AHEAD * standing[0].noise:
             break
     if len(standing) == 1:
