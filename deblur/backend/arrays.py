@@ -7,8 +7,6 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from array_api_compat import array_namespace, is_array_api_obj, is_torch_array
 
-from . import loops
-
 Array = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -54,7 +52,7 @@ def fast_path(for_numpy: Callable[..., Any]) -> Callable[[Function], Function]:
     def decorate(portable: Function) -> Function:
         @wraps(portable)
         def either(x: Array, *rest: Any) -> Any:
-            return (for_numpy if isinstance(x, np.ndarray) and loops.wanted() else portable)(x, *rest)
+            return (for_numpy if isinstance(x, np.ndarray) else portable)(x, *rest)
 
         return cast(Function, either)
 

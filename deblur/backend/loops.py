@@ -1,13 +1,8 @@
-"""Loops that numba compiles. Loading it takes half a second, so that is put off, and a brief command does without."""
+"""Loops that numba compiles. It is loaded when the first of them runs."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any
-
-_BRIEF = 300_000  # values; on more, the loops save more time than they take to load
-
-_state = {"lone": False, "wanted": True}
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -24,22 +19,3 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         return load()(*arguments)
 
     return loop
-
-
-def wanted() -> bool:
-    return _state["wanted"]
-
-
-def expect_one_job() -> None:
-    """Say that this process ends after one job, so that no later one would gain from the loops."""
-    _state["lone"] = True
-
-
-@contextmanager
-def for_job(values: int) -> Iterator[None]:
-    """For a job of a few solves on so many values. Without the loops, its result differs only by rounding."""
-    _state["wanted"] = not _state["lone"] or values > _BRIEF
-    try:
-        yield
-    finally:
-        _state["wanted"] = True

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..backend import fourier, loops, taps, threads
+from ..backend import fourier, taps, threads
 from ..backend.arrays import Array, into, like, namespace, real_type
 
 Shape = tuple[int, ...]
@@ -91,7 +91,7 @@ def choose(kernel: np.ndarray, shape: Shape, zeros: Shape, dtype: np.dtype) -> E
         return sum(int(np.count_nonzero(factor)) + _TAPS_PER_PASS for term in terms for factor in term)
 
     terms = min([[[kernel]], *_factorisations(kernel, float(np.finfo(dtype).eps))], key=cost)
-    if cost(terms) <= _TAPS_PER_FFT and loops.wanted():
+    if cost(terms) <= _TAPS_PER_FFT:
         return Direct(terms, kernel.shape, shape, dtype)
     return Spectral(kernel, shape, zeros, dtype)
 

@@ -54,12 +54,14 @@ def test_the_noise_gain_on_a_part_is_the_gain_of_the_filter():
     assert result.verdict.noise_gain == pytest.approx(expected, rel=0.1)
 
 
-def test_a_brief_command_loads_little_and_gives_the_same_picture(tmp_path):
+def test_a_command_loads_little_and_gives_the_same_picture(tmp_path):
     deblur.write_image(tmp_path / "in.png", np.rint(255 * observe(colour(64), PSF, 0.005)[1]).astype("u1"))
     code = "import atexit, sys; from deblur.cli import main; atexit.register(lambda: print(*sys.modules)); main()"
     line = [sys.executable, "-c", code, "restore", "in.png", "-o", "out.png", "--psf", "disk:2"]
+    deblur.restore_file(tmp_path / "in.png", tmp_path / "same.png", "disk:2")  # It leaves the loops compiled.
     loaded = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=True).stdout.split()
-    assert "onnxruntime" in loaded and not {"numba", "rich", "scipy.optimize", "scipy.sparse", "torch"} & set(loaded)
-    deblur.restore_file(tmp_path / "in.png", tmp_path / "same.png", "disk:2")
-    brief, usual = (deblur.read_image(tmp_path / name).pixels.astype(int) for name in ("out.png", "same.png"))
-    assert abs(brief - usual).max() <= 1
+    assert "onnxruntime" in loaded and not {"numba.np.linalg", "rich", "scipy.optimize", "scipy.sparse", "torch"} & set(
+        loaded
+    )
+    command, call = (deblur.read_image(tmp_path / name).pixels.astype(int) for name in ("out.png", "same.png"))
+    np.testing.assert_array_equal(command, call)
