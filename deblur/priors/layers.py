@@ -24,25 +24,21 @@ def stage(
         features = _halve(inputs, weights["first"]) * (gain / noise_map[..., ::2, ::2]) + bias
     if torch.is_autocast_enabled(device):
         features = features.to(torch.get_autocast_dtype(device))
-    features = _level(weights, features if memory is None else features + memory, 1)
+    features = _u_net(weights, features if memory is None else features + memory)
     return functional.pixel_shuffle(_convolve(weights, "last", features), 2).float(), features
 
 
-def _level(weights: Mapping[str, Tensor], features: Tensor, depth: int) -> Tensor:
-    """Residual blocks, the next coarser level if there is one, and more blocks."""
-    features = _blocks(weights, f"{depth}.before", features)
-    if f"{depth}.down" in weights:
-        coarse = _level(weights, _halve(features, weights[f"{depth}.down"]), depth + 1)
-        features = features + functional.interpolate(_convolve(weights, f"{depth}.up", coarse), scale_factor=2)
-    return _blocks(weights, f"{depth}.after", features)
+def _u_net(weights: Mapping[str, Tensor], fine: Tensor) -> Tensor:
+    """A residual block on each side of two on cells that are twice as wide."""
+    fine = _block(weights, "1.before0", fine)
+    coarse = _block(weights, "2.before1", _block(weights, "2.before0", _halve(fine, weights["1.down"])))
+    return _block(
+        weights, "1.after0", fine + functional.interpolate(_convolve(weights, "1.up", coarse), scale_factor=2)
+    )
 
 
-def _blocks(weights: Mapping[str, Tensor], name: str, features: Tensor) -> Tensor:
-    block = 0
-    while f"{name}{block}.inner" in weights:
-        inner = _convolve(weights, f"{name}{block}.inner", features).relu()
-        features, block = _convolve(weights, f"{name}{block}.outer", inner) + features, block + 1
-    return features
+def _block(weights: Mapping[str, Tensor], name: str, features: Tensor) -> Tensor:
+    return _convolve(weights, f"{name}.outer", _convolve(weights, f"{name}.inner", features).relu()) + features
 
 
 def _halve(planes: Tensor, filters: Tensor) -> Tensor:
