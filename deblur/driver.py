@@ -18,10 +18,33 @@ from .rules import whiteness
 
 @dataclass(frozen=True)
 class Solution:
-    """An estimate and how it was chosen.
+    """An estimate and how it was chosen, as `solve` returns it.
 
-    `history` has one array for each of `parameter`, `residual` (‖Ax - b‖), `predicted` (‖Ax‖), `size`, with a
-    truth `error` (‖x - truth‖), and whatever the rule scored, with an entry for each point that was visited.
+    Attributes
+    ----------
+    x : array
+        The estimate.
+    method : str
+        The method's name.
+    parameter : float
+        The iterations, epochs, weight, strength or rank. Given to `solve`, it gives the same `x` again.
+    rule : str
+        The name of the rule that chose it, or "fixed".
+    reason : str
+        A sentence that says why.
+    history : dict of ndarray
+        For each point that was visited: its `parameter`, `residual` (‖Ax - b‖), `predicted` (‖Ax‖) and `size`,
+        with a truth its `error` (‖x - truth‖), and whatever the rule scored.
+    warnings : tuple of str
+        Reasons to distrust the result.
+
+    Examples
+    --------
+    >>> solution = solve([[2.0]], [4.0], method="gd", step=0.125, parameter=2)
+    >>> solution.reason
+    'Used 2 iterations, as given.'
+    >>> solution.history["residual"]
+    array([4., 2., 1.])
     """
 
     x: Array = field(repr=False)
@@ -140,13 +163,49 @@ def solve(
     workers: int | None = None,
     **options: Any,
 ) -> Solution:
-    """Solve `A x = b` from zero, in float64, regularised by `method` at the point that `stop` picks.
+    """Solve `A x = b` from zero, in float64, regularised by a method at the point that a rule picks.
 
-    `A` is a `Blur`, a dense or sparse matrix or any `LinearOperator`, and `shape` says what image a matrix's x is.
-    `x` is flat if `b` is, and otherwise has the image's shape. `parameter` fixes the point, so that no rule runs.
-    `noise` is the deviation of the noise in `b`, which is otherwise estimated as for an image. `method` and `stop`
-    are names or your own functions, `likelihood` is your own loss, and other keywords go to the method.
+    Parameters
+    ----------
+    A : Blur, matrix, LinearOperator or Operator
+        A matrix may be dense or sparse.
+    b : array
+        The data, flat or as an image. It may be of any library that follows the array API standard.
+    method : str, Method or generator function
+        "cgls", "gd", "sgd", "tikhonov", "tsvd", "rl", "rl-fast", "tv", "learned", "stars", or your own.
+    stop : str or callable
+        The rule: "auto", "gcv", "whiteness", "discrepancy", "residual", "residual:0.99", "lcurve", "balancing",
+        "oracle", or your own.
+    parameter : float, optional
+        Fixes the iterations, epochs, weight, strength or rank, so that no rule runs.
+    step : float, optional
+        The step of "gd" or "sgd"; by default a safe one.
+    noise : float or Noise, optional
+        The deviation of the noise in `b`, which is otherwise estimated as for an image.
+    truth : array, optional
+        The true x, for "oracle" and for the history's `error`.
+    shape : tuple of int, optional
+        What image a matrix's x is, for the methods that compare neighbours.
+    likelihood : subclass of Likelihood
+        The loss.
+    rng : int or Generator
+        The seed of "sgd".
+    workers : int, optional
+        The number of threads; by default one for each core.
+    **options
+        These go to the method, such as `order` to "sgd" and `penalty` to "tikhonov".
 
+    Returns
+    -------
+    Solution
+        Its `x` is flat if `b` is, and otherwise has the image's shape.
+
+    References
+    ----------
+    Hansen, "Discrete Inverse Problems: Insight and Algorithms", SIAM, 2010.
+
+    Examples
+    --------
     >>> solve([[2.0, 0.0], [0.0, 1.0]], [2.0, 3.0], method="cgls", parameter=2).x.round(6)
     array([1., 3.])
     """

@@ -7,7 +7,17 @@ from numbers import Real
 
 
 class DeblurError(ValueError):
-    """Bad input. The message is one line that names the cause and the cure."""
+    """Bad input. It is a `ValueError`, whose message is one line that names the cause and the cure.
+
+    Examples
+    --------
+    >>> import deblur
+    >>> try:
+    ...     deblur.noise.gaussian([1.0], sigma=-1)
+    ... except DeblurError as error:
+    ...     print(error)
+    sigma is -1: give a finite number of 0 or more
+    """
 
 
 def unknown(what: str, given: object, known: Iterable[str]) -> DeblurError:

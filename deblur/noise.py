@@ -23,8 +23,24 @@ _MOST_SAMPLES = 400_000
 class Noise:
     """Independent noise whose variance is `sigma² + gain * (signal - offset)`, in the image's units.
 
-    `gain` is the value of one photon, and 0 for plain Gaussian noise. `sigma` is the noise at `offset`, the
-    level of no light, and below it.
+    Parameters
+    ----------
+    sigma : float
+        The deviation at `offset` and below it.
+    gain : float
+        The value of one photon, and 0 for plain Gaussian noise.
+    offset : float
+        The level of no light.
+
+    References
+    ----------
+    Foi, Trimeche, Katkovnik and Egiazarian, "Practical Poissonian-Gaussian noise modeling and fitting for
+    single-image raw-data", IEEE Transactions on Image Processing, 2008.
+
+    Examples
+    --------
+    >>> Noise(sigma=2, gain=0.5, offset=100).variance([90, 100, 110])
+    array([4., 4., 9.])
     """
 
     sigma: float = 0.0
@@ -54,7 +70,29 @@ def typical_sigma(noise: Noise, values: np.ndarray) -> float:
 
 
 def gaussian(image: ArrayLike, sigma: float | None = None, *, level: float | None = None, rng: Seed = 0) -> np.ndarray:
-    """A copy of `image` with white noise of deviation `sigma`, or of norm exactly `level` times the image's."""
+    """Add white Gaussian noise, of a size that is given by either `sigma` or `level`.
+
+    Parameters
+    ----------
+    image : array_like
+        It is not changed.
+    sigma : float, optional
+        The deviation of the noise.
+    level : float, optional
+        The noise's norm over the image's, which is met exactly.
+    rng : int or Generator
+        The seed.
+
+    Returns
+    -------
+    ndarray
+        The noisy copy, in float64.
+
+    Examples
+    --------
+    >>> print(np.linalg.norm(gaussian([3, 4], level=0.1) - [3, 4]).round(6))
+    0.5
+    """
     if (sigma is None) == (level is None):
         raise DeblurError("give the noise either as sigma or as a relative level")
     clean = np.asarray(image, float)
@@ -65,7 +103,29 @@ def gaussian(image: ArrayLike, sigma: float | None = None, *, level: float | Non
 
 
 def poisson(image: ArrayLike, gain: float = 1.0, read: float = 0.0, *, rng: Seed = 0) -> np.ndarray:
-    """A copy of `image` counted in photons worth `gain` each, plus Gaussian read noise of deviation `read`."""
+    """Count an image in photons, and add a sensor's read noise.
+
+    Parameters
+    ----------
+    image : array_like
+        The mean light, with no negative values. It is not changed.
+    gain : float
+        The value of one photon.
+    read : float
+        The deviation of the Gaussian read noise.
+    rng : int or Generator
+        The seed.
+
+    Returns
+    -------
+    ndarray
+        The noisy copy, in float64 and in the image's units.
+
+    Examples
+    --------
+    >>> round(poisson(np.full(10_000, 50), gain=2).std())
+    10
+    """
     photons, draw = (
         np.asarray(image, float) / amount(gain, "the gain", zero=False),
         np.random.default_rng(rng),
@@ -76,10 +136,22 @@ def poisson(image: ArrayLike, gain: float = 1.0, read: float = 0.0, *, rng: Seed
 
 
 def estimate(image: ArrayLike, channel_axis: int | None = None) -> Noise:
-    """The noise of a blurred image, from its finest detail. NaN pixels are passed over.
+    """Measure the noise of a blurred image, from its finest detail.
 
-    A gain is reported only when the variance clearly grows with the signal.
+    Parameters
+    ----------
+    image : array_like
+        NaN pixels are passed over.
+    channel_axis : int, optional
+        An axis along which values are not neighbours. All its channels share the estimate.
 
+    Returns
+    -------
+    Noise
+        It has a gain only when the variance clearly grows with the signal.
+
+    Examples
+    --------
     >>> round(estimate(gaussian(np.zeros((200, 200)), 3.0)).sigma, 1)
     3.0
     """

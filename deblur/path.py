@@ -19,11 +19,31 @@ History = dict[str, np.ndarray]
 
 
 class Choice(NamedTuple):
-    """A rule's answer. The driver completes the reason to a sentence, such as "Chose 12 iterations, where ..."."""
+    """A rule's answer.
+
+    Attributes
+    ----------
+    parameter : float
+        That of the chosen point.
+    reason : str
+        The end of a sentence that begins as "Chose 12 iterations, ".
+    at_edge : bool
+        Whether the path ended before the rule was satisfied, which gives a warning.
+
+    Examples
+    --------
+    >>> import deblur
+    >>> def halved(path):
+    ...     for point in path:
+    ...         if path.history["residual"][-1] < path.history["residual"][0] / 2:
+    ...             return Choice(point.parameter, "where the residual had halved")
+    >>> deblur.solve([[1.0]], [8.0], method="gd", step=0.25, stop=halved).reason
+    'Chose 3 iterations, where the residual had halved.'
+    """
 
     parameter: float
     reason: str
-    at_edge: bool = False  # the path ended before the rule was satisfied
+    at_edge: bool = False
 
 
 class Pilot(NamedTuple):
@@ -38,25 +58,67 @@ class Pilot(NamedTuple):
 class Method:
     """A generator of estimates, from the most regularised to the least, and what the driver must know of it.
 
-    An iteration is `path(problem)`, and counts its own steps. A method with a `sweep` is `path(problem, values)`,
-    and yields one point for each value: those of the sweep, or the one that was asked for.
+    Parameters
+    ----------
+    name : str
+        What results call it.
+    path : generator function
+        An iteration is `path(problem)`, and counts its own steps. With a `sweep` it is `path(problem, values)`, and
+        yields a `Point` for each value. It must give the same points each time that it runs.
+    unit : str
+        What the parameter is, such as "weight".
+    sweep : callable, optional
+        From a problem to the values that a rule is shown, the most regularised first.
+    cap : int
+        The most steps that a rule may watch.
+    patience : int
+        The points of a sweep that must follow a minimum before it is taken as final.
+    degree : int
+        The parameter is in the data's units to this power.
+    local : bool
+        A pixel's result depends only on those near it, so that crops and tiles can stand in for the frame.
+    notes : bool
+        Its points say how they were computed.
+    refuses : tuple of str
+        The rules that make no sense for it.
+    pilot : Pilot, optional
+        A cheaper method, on whose path the "auto" rule chooses for this one.
+    portable : bool
+        It takes any library's arrays, and not only NumPy's.
+    spatial : bool
+        Its prior compares each pixel with its neighbours.
+    layered : bool
+        It fits small bright lights itself, so clipped ones are not taken out for it.
+    caveat : str
+        What each summary of its results must say.
+
+    Examples
+    --------
+    >>> import deblur
+    >>> def shrink(problem, weights):
+    ...     for weight in weights:
+    ...         x = problem.data / (1 + weight)
+    ...         yield deblur.Point(weight, x, problem.forward(x))
+    >>> method = Method("shrink", shrink, unit="weight", sweep=lambda problem: [3, 1, 0.1])
+    >>> deblur.solve([[1.0]], [4.0], method=method, stop="oracle", truth=[2.0]).parameter
+    1
     """
 
     name: str
     path: Callable[..., Iterator[Point]]
     unit: str = "iterations"
     sweep: Callable[[Problem], Iterable[float]] | None = None
-    cap: int = 3000  # the most steps that a rule may watch
-    patience: int = 3  # the points of a sweep that must follow a minimum before it is taken as final
-    degree: int = 0  # the parameter is in the data's units to this power
-    local: bool = False  # a pixel's result depends only on those near it, so that crops and tiles can stand in
-    notes: bool = False  # its points say how they were computed
-    refuses: tuple[str, ...] = ()  # the rules that make no sense for it
+    cap: int = 3000
+    patience: int = 3
+    degree: int = 0
+    local: bool = False
+    notes: bool = False
+    refuses: tuple[str, ...] = ()
     pilot: Pilot | None = None
-    portable: bool = False  # it takes any library's arrays, and not only NumPy's
-    spatial: bool = False  # its prior compares each pixel with its neighbours
-    layered: bool = False  # it fits small bright lights itself, so clipped ones are not taken out for it
-    caveat: str = ""  # what each summary of its results must say
+    portable: bool = False
+    spatial: bool = False
+    layered: bool = False
+    caveat: str = ""
 
     def configured(self, rng: Any = 0, **options: Any) -> "Method":
         """This method with the options that are not None. A random one gets the same seed on every run."""

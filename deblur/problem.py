@@ -17,13 +17,36 @@ from .operators import Convolution, Operator
 
 
 class Point(NamedTuple):
-    """One estimate on a path. A method may reuse the arrays for its next point."""
+    """One estimate on a path, as a method yields it. The method may reuse the arrays for its next point.
+
+    Attributes
+    ----------
+    parameter : float
+        The number of steps so far, or the value of a sweep.
+    x : array
+        The estimate, with a leading axis of planes.
+    predicted : array
+        `problem.forward(x)`, at least where the data are known.
+    size : float, optional
+        What the method penalises, for the L-curve; by default the distance from the start.
+    note : str
+        A sentence for the result, on how the estimate was computed.
+
+    Examples
+    --------
+    >>> import deblur
+    >>> def back_projection(problem):
+    ...     x = problem.adjoint(problem.data)
+    ...     yield Point(1, x, problem.forward(x))
+    >>> deblur.solve([[0.5]], [4.0], method=back_projection, parameter=1).x
+    array([2.])
+    """
 
     parameter: float
     x: Array
-    predicted: Array  # `problem.forward(x)`, at least where the data are known
-    size: float | None = None  # what the method penalises, for the L-curve; by default the distance from the start
-    note: str = ""  # a sentence for the result, on how the estimate was computed
+    predicted: Array
+    size: float | None = None
+    note: str = ""
 
     def on_host(self) -> "Point":
         return self._replace(x=to_host(self.x), predicted=to_host(self.predicted))
@@ -63,17 +86,45 @@ def _product(pixels: Array, matrix: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Find x from `data = forward(x) + noise`. Arrays have a leading axis of planes, which the operator keeps apart.
+    """Find x from `data = forward(x) + noise`. It is what a method is given.
 
-    Unknown pixels are zero in `data` and in `forward(x)`, so a least-squares method need not know of them.
+    Arrays have a leading axis of planes, which the operator keeps apart. Unknown pixels are zero in `data` and in
+    `forward(x)`, so a least-squares method need not know of them.
+
+    Attributes
+    ----------
+    operator : Operator
+        The linear map from x to the data.
+    likelihood : Likelihood
+        The data, their noise, and how far each is to be believed.
+    statistics : Statistics
+        The contrast and the colours of the whole image, of which this may be a window.
+    truth : array, optional
+        The true image, shaped like x or like `shown(x)`.
+    from_zero : bool
+        Whether `start()` is zero, and not a guess from the data.
+    exact : bool
+        Whether inner solvers run until they converge, and not only until the picture stops changing.
+
+    Examples
+    --------
+    >>> import deblur
+    >>> def landweber(problem):
+    ...     x = problem.start()
+    ...     for k in range(100):
+    ...         predicted = problem.forward(x)
+    ...         yield deblur.Point(k, x, predicted)
+    ...         x = x + problem.adjoint(problem.data - predicted)
+    >>> deblur.solve([[0.5]], [1.0], method=landweber, parameter=60).x.round(6)
+    array([2.])
     """
 
     operator: Operator
     likelihood: Likelihood
     statistics: Statistics
-    truth: Array | None = None  # shaped like x, or like `shown(x)`
+    truth: Array | None = None
     from_zero: bool = True
-    exact: bool = True  # inner solvers run until they converge, and not only until the picture stops changing
+    exact: bool = True
 
     @property
     def observed(self) -> Array:

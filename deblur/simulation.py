@@ -30,11 +30,35 @@ def simulate(
     channel_axis: int | None = None,
     rng: noise.Seed = 0,
 ) -> Simulation:
-    """Blur `image` and add noise: photons worth `gain` each, then white noise of deviation `sigma` or relative `level`.
+    """Blur a sharp image and add seeded noise: first that of photons, and then white noise.
 
-    By default the blur is a camera's: light from outside the frame enters it, so data and truth are both smaller
-    than `image`, by the PSF's size less one.
+    Parameters
+    ----------
+    image : array_like
+        The sharp scene.
+    psf : array_like, Field, str or path
+        The blur, which is scaled to sum 1.
+    sigma : float, optional
+        The deviation of the white noise.
+    level : float, optional
+        In place of `sigma`, the white noise's norm over that of the data.
+    gain : float, optional
+        The value of one photon.
+    boundary : {"unknown", "full", "zero", "reflect", "periodic"}
+        The default is a camera's: light from outside the frame enters it, so data and truth are both smaller than
+        `image`, by the PSF's size less one.
+    channel_axis : int, optional
+        The axis that is not blurred along, as in `restore`.
+    rng : int or Generator
+        The seed of the noise.
 
+    Returns
+    -------
+    Simulation
+        A named tuple of the `data`, the `truth` that `restore` should return for them, and the `psf`.
+
+    Examples
+    --------
     >>> simulate(np.ones((20, 30)), "box:5", sigma=0.01).data.shape
     (16, 26)
     """

@@ -31,6 +31,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     loss : "logistic" or "hinge"
+        What each step descends.
     step : float
         The step, in units of one over the variance within a class. Smaller is slower and more accurate.
     stop : "margin", "fresh" or "validation"

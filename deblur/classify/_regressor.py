@@ -68,6 +68,10 @@ class IncrementalRegressor(RegressorMixin, BaseEstimator):
     stop_reason_ : str
         Why that number, as a sentence.
 
+    References
+    ----------
+    Villa and Rosasco, "Generalization properties of multiple passes stochastic gradient method", slides, 2016.
+
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes

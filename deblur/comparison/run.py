@@ -47,13 +47,33 @@ def compare(
     progress: bool | Progress = False,
     workers: int | None = None,
 ) -> Comparison:
-    """Restore `image` by each of `methods` (by default all but `stars`) under each of `stops`, and measure the results.
+    """Restore an image by each method under each rule, and measure the results.
 
-    A method is a name, your own generator or `Method`, or a dict of `restore`'s keywords such as `{"method":
-    "sgd", "order": "cyclic"}`. A rule is a name or your own function. A run that fails becomes a row that
-    says why. PSNR and SSIM take `peak` as full scale, by default the truth's range. The rest is as in
-    `restore`.
+    Parameters
+    ----------
+    image : array_like
+        The blurred image.
+    psf : array_like, Field, str or path
+        As in `restore`. One that is estimated is found once, for all the runs.
+    methods : list, optional
+        Each is a name, your own generator or `Method`, or a dict of `restore`'s keywords such as
+        `{"method": "sgd", "order": "cyclic"}`. By default they are all but "stars".
+    stops : str, callable or list
+        The rules, as names or your own functions.
+    truth : array_like, optional
+        The sharp image, which adds PSNR, SSIM and the loss against each method's best point.
+    peak : float, optional
+        Full scale for PSNR and SSIM; by default the truth's range.
+    noise, boundary, channel_axis, mask, saturation, outliers, offset, rng, progress, workers
+        As in `restore`.
 
+    Returns
+    -------
+    Comparison
+        A row for each run. One that fails becomes a row that says why.
+
+    Examples
+    --------
     >>> from skimage.data import camera
     >>> from deblur import simulate
     >>> blurred, truth, psf = simulate(camera()[90:154, 200:264] / 255, "disk:2", sigma=0.01)

@@ -25,7 +25,22 @@ SUFFIXES = ".csv", ".json", *FIGURES
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """What `compare` returns. Print it for the table."""
+    """What `compare` returns. Print it for the table, `plot` it for a sheet of the results, or `write` either.
+
+    Attributes
+    ----------
+    rows : list of Row
+        One for each method and rule, with its `method`, `rule`, `parameter`, `seconds`, `residual`, `reason` and
+        `result`, and given a truth its `psnr`, `ssim` and `loss`.
+
+    Examples
+    --------
+    >>> import deblur
+    >>> blurred = deblur.simulate(np.tri(32), "box:3", sigma=0.01).data
+    >>> table = deblur.compare(blurred, "box:3", methods="cgls", stops=["gcv", "discrepancy"])
+    >>> [row.rule for row in table.rows]
+    ['gcv', 'discrepancy']
+    """
 
     _methods: tuple[tuple[tuple[Row, ...], Row | None], ...]  # each one's rows, and its best point if that is known
     _judge: Judge

@@ -26,7 +26,28 @@ class Result(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """`y` against `x`, with the index of the `chosen` point and, given a truth, the `best` one visited."""
+    """One measure against another, along the path that a rule walked.
+
+    Attributes
+    ----------
+    x, y : ndarray
+        The values at each point that was visited.
+    chosen : int
+        The index of the point that the rule chose.
+    best : int or None
+        Given a truth, the index of the point nearest to it.
+    xlabel, ylabel : str
+        What the values are.
+    log : bool
+        Whether it is read on logarithmic axes.
+
+    Examples
+    --------
+    >>> from deblur import solve
+    >>> curve = l_curve(solve([[1.0]], [8.0], method="gd", step=0.5, parameter=3, truth=[6.0]))
+    >>> curve.chosen, curve.best
+    (3, 2)
+    """
 
     x: np.ndarray = field(repr=False)
     y: np.ndarray = field(repr=False)
@@ -34,7 +55,7 @@ class Curve:
     best: int | None
     xlabel: str
     ylabel: str
-    log: bool  # whether it is read on logarithmic axes
+    log: bool
 
     def plot(self, axes: "Axes | None" = None, label: str | None = None) -> "Figure":
         """The curve, with a ring on the chosen point and a star on the best."""
@@ -61,17 +82,74 @@ class Curve:
 
 
 def l_curve(result: Result) -> Curve:
-    """What the method penalises (by default the distance from the start) against the residual ‖Ax - b‖."""
+    """What the method penalises, by default the distance from the start, against the residual ‖Ax - b‖.
+
+    Parameters
+    ----------
+    result : Solution or Restoration
+        Its history is read.
+
+    Returns
+    -------
+    Curve
+        Past its corner, a closer fit costs a far larger x.
+
+    References
+    ----------
+    Hansen and O'Leary, "The use of the L-curve in the regularization of discrete ill-posed problems", SIAM Journal
+    on Scientific Computing, 1993.
+
+    Examples
+    --------
+    >>> from deblur import solve
+    >>> curve = l_curve(solve([[1.0]], [8.0], method="gd", step=0.5, parameter=3))
+    >>> curve.x, curve.y
+    (array([8., 4., 2., 1.]), array([0., 4., 6., 7.]))
+    """
     return _curve(result, "residual", "size", "‖Ax − b‖", "size of x", log=True)
 
 
 def gamma_curve(result: Result) -> Curve:
-    """‖Ax‖ against the parameter: the curve that the residual rule watches."""
+    """‖Ax‖ against the parameter: the curve that the residual rule watches.
+
+    Parameters
+    ----------
+    result : Solution or Restoration
+        Its history is read.
+
+    Returns
+    -------
+    Curve
+        For an iteration from zero, it rises towards ‖b‖.
+
+    Examples
+    --------
+    >>> from deblur import solve
+    >>> gamma_curve(solve([[1.0]], [8.0], method="gd", step=0.5, parameter=3)).y
+    array([0., 4., 6., 7.])
+    """
     return _curve(result, "parameter", "predicted", "parameter", "‖Ax‖", log=False)
 
 
 def error_curve(result: Result) -> Curve:
-    """The distance from the truth against the parameter. It falls and then rises: semi-convergence."""
+    """The distance from the truth against the parameter.
+
+    Parameters
+    ----------
+    result : Solution or Restoration
+        One that was given a `truth`.
+
+    Returns
+    -------
+    Curve
+        It falls and then rises, which is semi-convergence.
+
+    Examples
+    --------
+    >>> from deblur import solve
+    >>> error_curve(solve([[1.0]], [8.0], method="gd", step=0.5, parameter=3, truth=[6.0])).y
+    array([6., 2., 0., 1.])
+    """
     if "error" not in result.history:
         raise DeblurError("the error curve needs the true image: give truth to solve or restore")
     return _curve(result, "parameter", "error", "parameter", "‖x − truth‖", log=True)

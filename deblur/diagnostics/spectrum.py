@@ -21,9 +21,23 @@ _DOTS = 1500  # the most that a plot shows of one series
 
 @dataclass(frozen=True, eq=False)
 class Picard:
-    """The `singular_values`, falling, and the `coefficients` |Uᵀb|, which level off at the `noise`.
+    """The data of a Picard plot, as `picard` returns them.
 
-    `note` says which factorisation gave them.
+    Attributes
+    ----------
+    singular_values : ndarray
+        Falling.
+    coefficients : ndarray
+        |Uᵀb|, in the same order.
+    noise : float
+        The deviation at which the coefficients level off.
+    note : str
+        Which factorisation gave them.
+
+    Examples
+    --------
+    >>> picard(np.diag([1, 0.1, 0.01]), [5.0, 0.5, 0.1], noise=0.1).rank
+    2
     """
 
     singular_values: np.ndarray = field(repr=False)
@@ -61,7 +75,24 @@ class Picard:
 
 @dataclass(frozen=True, eq=False)
 class FilterFactors:
-    """The share of each component of the naive solution that an estimate keeps; NaN where it has none."""
+    """How much of each component of the naive solution an estimate keeps, as `filter_factors` returns it.
+
+    Attributes
+    ----------
+    singular_values : ndarray
+        Falling.
+    factors : ndarray
+        The share that is kept of each component; NaN where the data have none.
+
+    Examples
+    --------
+    Tikhonov's are s² / (s² + λ).
+
+    >>> from deblur import solve
+    >>> A, b = np.diag([3.0, 1.0]), [1.0, 1.0]
+    >>> filter_factors(A, b, solve(A, b, method="tikhonov", parameter=1).x).factors
+    array([0.9, 0.5])
+    """
 
     singular_values: np.ndarray = field(repr=False)
     factors: np.ndarray = field(repr=False)
@@ -78,11 +109,33 @@ class FilterFactors:
 
 
 def picard(A: Any, b: Any, *, noise: float | None = None, factorisation: str = "auto") -> Picard:
-    """The singular values of `A`, and the size of `b` along each. `noise` is a deviation, or is estimated.
+    """The singular values of A, and the size of b along each.
 
     Where no exact SVD is within reach, a blur is taken as periodic, and a matrix gives its Ritz values, of
     which the first are singular values and the last each merge many.
 
+    Parameters
+    ----------
+    A : Blur, matrix or LinearOperator
+        As in `solve`.
+    b : array_like
+        The data, flat or as an image.
+    noise : float, optional
+        The deviation of the noise in `b`, which is otherwise estimated.
+    factorisation : {"auto", "fft", "dct", "kronecker", "dense", "krylov"}
+        How to find the SVD; by default the cheapest exact way.
+
+    Returns
+    -------
+    Picard
+        With the `rank` at which the signal sinks under the noise, and a `plot`.
+
+    References
+    ----------
+    Hansen, "The discrete Picard condition for discrete ill-posed problems", BIT, 1990.
+
+    Examples
+    --------
     >>> picard([[0.0, 2.0], [1.0, 0.0]], [4.0, -3.0]).coefficients
     array([4., 3.])
     """
@@ -108,8 +161,24 @@ def picard(A: Any, b: Any, *, noise: float | None = None, factorisation: str = "
 
 
 def filter_factors(A: Any, b: Any, x: Any) -> FilterFactors:
-    """The φ for which x = Σ φᵢ (uᵢ·b / sᵢ) vᵢ, for an estimate by any method.
+    """The φ for which x = Σ φᵢ (uᵢ·b / sᵢ) vᵢ.
 
+    Parameters
+    ----------
+    A : Blur, matrix or LinearOperator
+        One whose exact SVD is within reach: small, separable or periodic.
+    b : array_like
+        The data, flat or as an image.
+    x : array_like
+        An estimate, by any method.
+
+    Returns
+    -------
+    FilterFactors
+        With a `plot`.
+
+    Examples
+    --------
     >>> filter_factors([[2.0, 0.0], [0.0, 1.0]], [2.0, 4.0], [1.0, 1.0]).factors
     array([1.  , 0.25])
     """

@@ -12,7 +12,22 @@ from .spectrum import exact_svd
 
 
 class StopBound(NamedTuple):
-    """A bound on ‖x - truth‖ at the residual rule's stop. It is proved only if no premise is `unmet`."""
+    """A bound on ‖x - truth‖ at the residual rule's stop, as `stop_bound` returns it. `error` is the whole of it.
+
+    Attributes
+    ----------
+    bias : float
+        The part that comes of stopping early.
+    noise : float
+        The part that comes of the noise.
+    unmet : tuple of str
+        The premises that do not hold. The bound is proved only if there are none.
+
+    Examples
+    --------
+    >>> stop_bound([[1.0]], [2.0], 1e-4, 0.99, step=1).unmet
+    ('the step is at most 0.5',)
+    """
 
     bias: float
     noise: float
@@ -24,10 +39,30 @@ class StopBound(NamedTuple):
 
 
 def expected_error(A: Any, truth: Any, sigma: float, iterations: ArrayLike, step: float | None = None) -> np.ndarray:
-    """The mean of ‖x - truth‖² after each number N of iterations (proposition 3).
+    """The mean of ‖x - truth‖² after each number N of steps of gradient descent (the thesis's proposition 3).
 
     It is Σ βᵢ²ᴺ (vᵢ·truth)² + σ² Σ (1 - βᵢᴺ)² / λᵢ, where λᵢ = sᵢ² and βᵢ = 1 - step λᵢ.
 
+    Parameters
+    ----------
+    A : Blur, matrix or LinearOperator
+        One whose exact SVD is within reach: small, separable or periodic.
+    truth : array_like
+        The true x.
+    sigma : float
+        The deviation of the white noise that is added to `A truth`.
+    iterations : array_like of int
+        The numbers N.
+    step : float, optional
+        By default 1 / ‖A‖².
+
+    Returns
+    -------
+    ndarray
+        Shaped like `iterations`.
+
+    Examples
+    --------
     >>> expected_error([[1.0]], [2.0], 1.0, [0, 1, 2], step=0.5)
     array([4.    , 1.25  , 0.8125])
     """
@@ -46,11 +81,35 @@ def expected_error(A: Any, truth: Any, sigma: float, iterations: ArrayLike, step
 
 
 def stop_bound(A: Any, truth: Any, sigma: float, delta: float, step: float | None = None) -> StopBound:
-    """What the error at the first ‖Ax‖² >= δ‖b‖² stays under, with a probability near 1 (theorem 10).
+    """Bound the error of gradient descent at the first ‖Ax‖² >= δ‖b‖² (the thesis's theorem 10).
 
-    The bias is at most (Σ (4 - 4δ)^(2λᵢ/λ₁) (vᵢ·truth)²)^½, and the noise σ (Σ min(1/λᵢ, log²((1 - δ)/4)
-    λᵢ/λᵣ²))^½, where r is the first rank that leaves no more than (1 - δ)/4 as much of ‖A truth‖² as it
-    holds.
+    With a probability near 1, the bias is at most (Σ (4 - 4δ)^(2λᵢ/λ₁) (vᵢ·truth)²)^½, and the noise
+    σ (Σ min(1/λᵢ, log²((1 - δ)/4) λᵢ/λᵣ²))^½, where r is the first rank that leaves no more than (1 - δ)/4 as much
+    of ‖A truth‖² as it holds.
+
+    Parameters
+    ----------
+    A : Blur, matrix or LinearOperator
+        One whose exact SVD is within reach: small, separable or periodic.
+    truth : array_like
+        The true x.
+    sigma : float
+        The deviation of the white noise that is added to `A truth`.
+    delta : float
+        The rule's δ, between 0 and 1.
+    step : float, optional
+        By default 1 / ‖A‖².
+
+    Returns
+    -------
+    StopBound
+        The bound, and any of its premises that are unmet.
+
+    Examples
+    --------
+    >>> bound = stop_bound([[1.0]], [2.0], 1e-4, 0.99, step=0.5)
+    >>> round(bound.error, 4), bound.unmet
+    (0.0801, ())
     """
     if not 0 < amount(delta, "δ") < 1:
         raise DeblurError(f"δ is {delta!r}: give a number between 0 and 1")

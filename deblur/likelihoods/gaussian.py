@@ -14,13 +14,44 @@ from ..noise import Noise
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
-    """The loss ½ Σ w (observed - predicted)². For another loss, make a subclass that overrides `trust`."""
+    """The loss ½ Σ w (observed - predicted)². For another loss, make a subclass that overrides `trust`.
 
-    observed: Array  # with missing pixels filled in from their neighbours
+    Attributes
+    ----------
+    observed : array
+        The data as planes, with missing pixels filled in from their neighbours.
+    noise : Noise
+        How their variance depends on the signal.
+    sigma : float
+        The deviation of the noise at a typical pixel.
+    missing : array of bool, optional
+        Where there is no datum.
+    saturated : array of bool, optional
+        Where `observed` is only a lower bound.
+
+    References
+    ----------
+    Holland and Welsch, "Robust regression using iteratively reweighted least-squares", Communications in
+    Statistics, 1977.
+
+    Examples
+    --------
+    Under Huber's loss, one wild datum hardly moves a mean.
+
+    >>> import deblur
+    >>> class Huber(Likelihood):
+    ...     def trust(self, residual):
+    ...         return 1 / np.maximum(abs(residual), 1)
+    >>> b = [5.0, 5.0, 5.0, 5.0, 20.0]
+    >>> deblur.solve(np.ones((5, 1)), b, method="gd", parameter=50, noise=1, likelihood=Huber).x.round(2)
+    array([5.25])
+    """
+
+    observed: Array
     noise: Noise
-    sigma: float  # the noise at a typical pixel
+    sigma: float
     missing: Array | None = None
-    saturated: Array | None = None  # where `observed` is only a lower bound
+    saturated: Array | None = None
 
     def trust(self, residual: Array) -> Array | None:
         """For a loss ρ, the weights ρ'(r) / r, from 0 to 1, of a residual in deviations. None means all 1."""

@@ -16,12 +16,29 @@ from . import Operator, blurring
 
 
 class Blur(LinearOperator):
-    """Convolution with `psf` of an image of `shape`, as a matrix on arrays flattened in C order.
+    """Convolution of an image, as a SciPy `LinearOperator` on arrays that are flattened in C order.
 
-    `boundary` is `full` (zero-padded, so the data are larger than the image), `unknown` (valid convolution, so
-    they are smaller), or `zero`, `reflect` or `periodic` (the same size, as in `scipy.ndimage.convolve`).
-    An array or a `Field` is used as it is; a spec or a file is scaled to sum 1.
+    Parameters
+    ----------
+    psf : array_like, Field, str or path
+        An array or a `Field` is used as it is. A spec such as "disk:3", or a file, is scaled to sum 1.
+    shape : tuple of int
+        That of the image, with as many axes as the PSF.
+    boundary : {"full", "unknown", "zero", "reflect", "periodic"}
+        "full" pads with zeros, so the data are larger than the image. "unknown" is valid convolution, so they are
+        smaller. The others keep the size, as in `scipy.ndimage.convolve`.
 
+    Attributes
+    ----------
+    image_shape, data_shape : tuple of int
+        The shapes of x and of `A @ x` before they are flattened.
+
+    References
+    ----------
+    Hansen, Nagy and O'Leary, "Deblurring Images: Matrices, Spectra, and Filtering", SIAM, 2006.
+
+    Examples
+    --------
     >>> A = Blur([[1, 2], [3, 4]], (3, 3))
     >>> A.shape, A.image_shape, A.data_shape
     ((16, 9), (3, 3), (4, 4))

@@ -21,11 +21,31 @@ _WIDTHS = 6  # from a bead's centre to the side of its stamp
 def from_bead(
     source: Source, *, series: int | str | None = None, region: tuple[slice, slice] | None = None
 ) -> np.ndarray:
-    """The PSF of the beads or stars in a 2-D or 3-D recording, given as an array or a file.
+    """Measure a PSF from the beads or stars in a 2-D or 3-D recording.
 
     Each plane's background is taken off, and the beads are centred to a fraction of a pixel and averaged, without
-    clumps and saturated ones. Light that is lost in the noise is dropped. `series` picks one of several images in a
-    file, and `region` the rows and columns to look at.
+    clumps and saturated ones. Light that is lost in the noise is dropped.
+
+    Parameters
+    ----------
+    source : array_like or path
+        The recording.
+    series : int or str, optional
+        Which of several images in a file.
+    region : (slice, slice), optional
+        The rows and columns to look at.
+
+    Returns
+    -------
+    ndarray
+        The PSF, which sums to 1 and has its centre at `n // 2`.
+
+    Examples
+    --------
+    >>> from deblur import noise, psf
+    >>> recording = noise.gaussian(100 + 1e4 * np.pad(psf.gaussian(1.5), 12), 1.0)
+    >>> print(from_bead(recording).max().round(2), psf.gaussian(1.5).max().round(2))
+    0.07 0.07
     """
     return measured(source, series, region)[0]
 

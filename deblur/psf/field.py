@@ -18,12 +18,29 @@ SUFFIX = ".npz"
 
 
 class Field:
-    """A grid of PSFs, on nodes that are spread evenly from corner to corner of the frame.
+    """A PSF that differs across the frame: a grid of them, on nodes that lie evenly from corner to corner.
 
-    `psfs` has shape (rows, columns, height, width), or for a stack (depths, rows, columns, depth, height, width).
     Each PSF is the image of a point at its node, and between nodes they are mixed linearly along each axis.
-    `shape`, `ndim` and `size` are those of one PSF.
 
+    Parameters
+    ----------
+    psfs : array_like
+        Of shape (rows, columns, height, width), or for a stack (depths, rows, columns, depth, height, width).
+
+    Attributes
+    ----------
+    nodes : tuple of int
+        How many there are along each axis.
+    shape, ndim, size
+        Those of one PSF.
+
+    References
+    ----------
+    Nagy and O'Leary, "Restoring images degraded by spatially variant blur", SIAM Journal on Scientific
+    Computing, 1998.
+
+    Examples
+    --------
     >>> Field([[[[1, 0]], [[0, 1]]]]).at((0.5, 0.25))
     array([[0.75, 0.25]])
     """

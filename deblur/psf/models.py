@@ -16,9 +16,20 @@ _POINT = 1e-3
 def gaussian(sigma: float | Sequence[float], angle: float = 0.0) -> np.ndarray:
     """A Gaussian, sampled at the pixel centres out to 3.5 standard deviations.
 
-    One `sigma` gives a round 2-D PSF; a sequence gives one for each array axis, such as (y, x) or (z, y, x).
-    `angle` turns the PSF in the plane of the last two axes.
+    Parameters
+    ----------
+    sigma : float or sequence of float
+        In pixels. One gives a round 2-D PSF; a sequence gives one for each array axis, such as (y, x) or (z, y, x).
+    angle : float
+        Degrees anticlockwise, in the plane of the last two axes.
 
+    Returns
+    -------
+    ndarray
+        The PSF, which sums to 1 and has its centre at `n // 2`.
+
+    Examples
+    --------
     >>> gaussian(2).shape, gaussian((2, 1, 1)).shape
     ((15, 15), (15, 9, 9))
     """
@@ -36,8 +47,20 @@ def gaussian(sigma: float | Sequence[float], angle: float = 0.0) -> np.ndarray:
 
 
 def box(size: float | Sequence[float]) -> np.ndarray:
-    """A uniform square, or a block with one `size` for each axis. Partly covered pixels count in part.
+    """A uniform square or block. Partly covered pixels count in part.
 
+    Parameters
+    ----------
+    size : float or sequence of float
+        The side in pixels, or one for each array axis.
+
+    Returns
+    -------
+    ndarray
+        The PSF, which sums to 1 and has its centre at `n // 2`.
+
+    Examples
+    --------
     >>> box((1, 4))
     array([[0.125, 0.25 , 0.25 , 0.25 , 0.125]])
     """
@@ -47,7 +70,25 @@ def box(size: float | Sequence[float]) -> np.ndarray:
 
 
 def disk(radius: float) -> np.ndarray:
-    """The blur of a lens out of focus: each pixel holds the exact area of the disk that lies in it."""
+    """The blur of a lens out of focus: each pixel holds the exact area of the disk that lies in it.
+
+    Parameters
+    ----------
+    radius : float
+        In pixels.
+
+    Returns
+    -------
+    ndarray
+        The PSF, which sums to 1 and has its centre at `n // 2`.
+
+    Examples
+    --------
+    >>> disk(1).round(2)
+    array([[0.03, 0.15, 0.03],
+           [0.15, 0.32, 0.15],
+           [0.03, 0.15, 0.03]])
+    """
     radius = _size(radius, "radius")
     y, x = offsets([radius - 0.5] * 2)
     edges = (np.append(x, x.max() + 1) - 0.5).clip(-radius, radius)
@@ -66,6 +107,20 @@ def disk(radius: float) -> np.ndarray:
 def motion(length: float, angle: float = 0.0) -> np.ndarray:
     """Steady motion along an anti-aliased straight line, one pixel wide.
 
+    Parameters
+    ----------
+    length : float
+        In pixels.
+    angle : float
+        Degrees anticlockwise from the horizontal, as the image is shown.
+
+    Returns
+    -------
+    ndarray
+        The PSF, which sums to 1 and has its centre at `n // 2`.
+
+    Examples
+    --------
     >>> motion(5)
     array([[0.2, 0.2, 0.2, 0.2, 0.2]])
     """
@@ -79,7 +134,25 @@ def motion(length: float, angle: float = 0.0) -> np.ndarray:
 
 
 def airy(radius: float) -> np.ndarray:
-    """Diffraction by a round aperture, out to the eighth dark ring. `radius` is that of the first."""
+    """Diffraction by a round aperture (Airy 1835), out to the eighth dark ring.
+
+    Parameters
+    ----------
+    radius : float
+        That of the first dark ring, in pixels: 0.61 wavelengths over the numerical aperture.
+
+    Returns
+    -------
+    ndarray
+        The PSF, which sums to 1 and has its centre at `n // 2`.
+
+    Examples
+    --------
+    >>> psf = airy(3)
+    >>> row = psf[len(psf) // 2, len(psf) // 2 :]
+    >>> (row[:5] / row[0]).round(2)
+    array([1.  , 0.66, 0.14, 0.  , 0.02])
+    """
     from scipy import special
 
     radius = _size(radius, "radius")
@@ -89,9 +162,28 @@ def airy(radius: float) -> np.ndarray:
 
 
 def moffat(fwhm: float, beta: float = 2.5) -> np.ndarray:
-    """A star seen through the atmosphere: `(1 + (r / a)²) ** -beta`, with this full width at half maximum.
+    """A star seen through the atmosphere: `(1 + (r / a)²) ** -beta` (Moffat 1969).
 
     It reaches far enough to hold 99.5% of the light, but no further than 8 `fwhm`.
+
+    Parameters
+    ----------
+    fwhm : float
+        The full width at half maximum, in pixels.
+    beta : float
+        Above 1, and up to 100. The smaller it is, the wider the wings.
+
+    Returns
+    -------
+    ndarray
+        The PSF, which sums to 1 and has its centre at `n // 2`.
+
+    Examples
+    --------
+    >>> psf = moffat(4)
+    >>> row = psf[len(psf) // 2, len(psf) // 2 :]
+    >>> (row[:3] / row[0]).round(2)
+    array([1.  , 0.83, 0.5 ])
     """
     fwhm, beta = _size(fwhm, "fwhm"), number(beta, "beta", 1, 100)
     core = fwhm / 2 / math.sqrt(2 ** (1 / beta) - 1)
@@ -100,7 +192,25 @@ def moffat(fwhm: float, beta: float = 2.5) -> np.ndarray:
 
 
 def shake(size: float, seed: int = 0) -> np.ndarray:
-    """Camera shake: a smooth random path, `size` pixels across, with its centre of mass at the centre."""
+    """Camera shake: a smooth random path, with its centre of mass at the centre.
+
+    Parameters
+    ----------
+    size : float
+        How many pixels across the path is.
+    seed : int
+        Which path, from 0 up.
+
+    Returns
+    -------
+    ndarray
+        The PSF, which sums to 1 and has its centre at `n // 2`.
+
+    Examples
+    --------
+    >>> np.array_equal(shake(9, seed=1), shake(9, seed=1)), np.array_equal(shake(9, seed=1), shake(9, seed=2))
+    (True, False)
+    """
     size = _size(size, "size")
     if number(seed, "seed", -1) % 1:
         raise DeblurError(f"the PSF's seed must be a whole number, not {seed}")
