@@ -47,6 +47,7 @@ METHODS = {
             learned.learned,
             "strength",
             learned.strengths,
+            patience=4,  # Its sweep is finer: four steps go as far as three of total variation's.
             degree=1,
             local=True,
             refuses=_NOT_GROWING,
