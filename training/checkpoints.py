@@ -31,10 +31,14 @@ def export(checkpoint: Path, weights: Path) -> None:
     stored = torch.load(checkpoint, "cpu")
     weights.parent.mkdir(parents=True, exist_ok=True)
     np.savez_compressed(weights, **{name: value.half().numpy() for name, value in stored["average"].items()})
+    write_log(stored["log"], weights)
+
+
+def write_log(log: list[Row], weights: Path) -> None:
     with weights.with_suffix(".csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, {name: None for row in stored["log"] for name in row}, lineterminator="\n")
+        writer = csv.DictWriter(file, {name: None for row in log for name in row}, lineterminator="\n")
         writer.writeheader()
-        writer.writerows({name: round(value, 3) for name, value in row.items()} for row in stored["log"])
+        writer.writerows({name: round(value, 3) for name, value in row.items()} for row in log)
 
 
 def read_weights(weights: Path) -> dict[str, Tensor]:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from .filters import centre, convolve
-from .kernels import APERTURES, Aperture, blur_size, rasterise, trajectory
+from .kernels import APERTURES, Aperture, blur_size, motion_kernel, rasterise, trajectory
 from .sampling import Shape, choose, coordinates, log_uniform, smooth_field
 
 Scene = Callable[[Shape], Tensor]
@@ -53,7 +53,7 @@ def expose(kind: str, length: float, scene: Scene, shape: Shape, rng: Generator)
         case "none":
             return _uniform(np.ones((1, 1)), scene, shape)
         case "shake" | "motion":
-            return _uniform(_motion(rng, length, kind == "motion"), scene, shape)
+            return _uniform(motion_kernel(rng, length, kind == "motion"), scene, shape)
         case "roll":
             return _roll(length, scene, shape, rng)
         case "depth":
@@ -67,10 +67,6 @@ def expose(kind: str, length: float, scene: Scene, shape: Shape, rng: Generator)
 
 def _widened(shape: Shape, margin: int) -> Shape:
     return shape[0] + 2 * margin, shape[1] + 2 * margin
-
-
-def _motion(rng: Generator, length: float, straight: bool) -> np.ndarray:
-    return rasterise(trajectory(rng, length, straight), log_uniform(rng, 0.2, 1))
 
 
 def _uniform(kernel: np.ndarray, scene: Scene, shape: Shape) -> Exposure:
@@ -130,8 +126,8 @@ def _depths(rng: Generator, length: float) -> list[np.ndarray]:
 
 def _motions(rng: Generator, length: float) -> list[np.ndarray]:
     """The PSFs of a still or shaken background and of one or two things that move; or the reverse, as in a pan."""
-    still = np.ones((1, 1)) if rng.random() < 0.6 else _motion(rng, length * rng.uniform(0.1, 0.5), False)
-    moving = [_motion(rng, length * share, rng.random() < 0.6) for share in (1, rng.uniform(0.3, 1))]
+    still = np.ones((1, 1)) if rng.random() < 0.6 else motion_kernel(rng, length * rng.uniform(0.1, 0.5), False)
+    moving = [motion_kernel(rng, length * share, rng.random() < 0.6) for share in (1, rng.uniform(0.3, 1))]
     return [moving[0], still] if rng.random() < 0.2 else [still, *moving[: rng.integers(1, 3)]]
 
 

@@ -95,6 +95,11 @@ class Camera:
         """The values in this camera's tones, with no noise and no processing."""
         return self._toned(self._raw(light))
 
+    def noisy(self, raw: Tensor, generator: torch.Generator, gains: Tensor | float = 1.0) -> Tensor:
+        """With photon and read noise, in the Gaussian approximation."""
+        variance = self.photon_noise * gains * raw.relu() + (self.read_noise * gains) ** 2
+        return raw + variance.sqrt() * torch.randn(raw.shape, generator=generator, device=raw.device)
+
     def develop(self, light: Tensor, generator: torch.Generator) -> Tensor:
         """The values before they are stored, from light of (3, rows, columns)."""
         rows, columns = light.shape[1:]
@@ -105,8 +110,7 @@ class Camera:
         if mosaic := self.mosaic and not self.grey:
             sites = bayer_sites(raw)
             raw, gains = (raw * sites).sum(0, keepdim=True), (gains * sites).sum(0, keepdim=True)
-        variance = self.photon_noise * gains * raw.relu() + (self.read_noise * gains) ** 2
-        raw = raw + variance.sqrt() * torch.randn(raw.shape, generator=generator, device=raw.device)
+        raw = self.noisy(raw, generator, gains)
         values = self._toned(demosaic(raw.clamp(max=1), sites) if mosaic else raw)
         return resize(self._processed(values), (rows, columns)).clamp(0, 1)
 

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
+from .sampling import log_uniform
+
 APERTURES = {"disk": 0.3, "soft-disk": 0.4, "polygon": 0.1, "gaussian": 0.2}
 
 
@@ -72,6 +74,10 @@ def rasterise(path: np.ndarray, lens: float) -> np.ndarray:
         np.add.at(kernel, (row + i, column + j), abs(1 - i - down) * abs(1 - j - right))
     kernel = ndimage.gaussian_filter(kernel, lens, mode="constant")
     return kernel / kernel.sum()
+
+
+def motion_kernel(rng: Generator, length: float, straight: bool) -> np.ndarray:
+    return rasterise(trajectory(rng, length, straight), log_uniform(rng, 0.2, 1))
 
 
 def blur_size(kernel: np.ndarray) -> float:
