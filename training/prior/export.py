@@ -1,14 +1,16 @@
-"""Put a checkpoint into the package:  python training/export.py CHECKPOINT"""
+"""Put a checkpoint into the package:  python -m training.prior.export CHECKPOINT"""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
 import torch
-from model import INPUTS, SHAPES, Stage
 from torch import Tensor, nn
 
 from deblur.priors import layers
+
+from ..checkpoints import write_log
+from .model import INPUTS, LEVELS, Prior
 
 NAMES = "inputs", "spread", "gain", "bias", "memory"
 
@@ -32,16 +34,15 @@ def rounded(weights: dict[str, Tensor]) -> dict[str, Tensor]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path)
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "deblur/priors/trained")
+    parser.add_argument("--out", type=Path, default=Path(__file__).parents[2] / "deblur/priors/trained")
     options = parser.parse_args()
-    stored = torch.load(options.checkpoint, "cpu")
-    shape = SHAPES[stored["shape"]]
-    stages = [Stage(shape) for _ in range(shape.stages)]
-    nn.ModuleList(stages).load_state_dict(stored["model"])
-    weights, width = [rounded(stage.weights()) for stage in stages], shape.levels[0][0]
+    stored, model = torch.load(options.checkpoint, "cpu"), Prior()
+    model.load_state_dict(stored["average"])
+    weights, width = [rounded(each) for each in model.weights()], LEVELS[0][0]
     options.out.mkdir(exist_ok=True)
     arrays = {f"{index}.{name}": w.numpy() for index, each in enumerate(weights) for name, w in each.items()}
     np.savez(options.out / "weights.npz", **arrays)
+    write_log(stored["log"], options.out / "weights.npz")
     sizes = (INPUTS, 34, 34), (1, 32, 32), (width, 1, 1), (width, 1, 1), (width, 16, 16)
     for index, each in enumerate(weights):
         names, is_last = NAMES[: 4 + (index > 0)], index == len(weights) - 1
