@@ -1,4 +1,4 @@
-"""How to restore: every argument that `restore`, `restore_file`, `compare` and the command share."""
+"""What the user asks for: every argument that `restore`, `restore_file`, `compare` and the command share."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -10,19 +10,30 @@ import numpy as np
 from .backend import devices
 from .driver import Solver
 from .errors import DeblurError, amount
+from .likelihoods import Likelihood
 from .noise import Noise, Seed, as_noise
+from .observation import Support, as_box, sides
 from .operators.convolution import growth
 
+MOST_AMOUNT = 2
+OF_FILES = "gamma", "dtype", "series"
 
-@dataclass(frozen=True)
+_LEAST_PART = 16  # pixels each way
+
+
+@dataclass(frozen=True, eq=False)
 class Settings:
-    """docs/reference.md describes each. `options` go to the method."""
+    """`restore` and `restore_file` describe each. `options` go to the method."""
 
+    psf: Any = "auto"
+    operator: Any = None
+    likelihood: type[Likelihood] | None = None
     method: Any = "auto"
     stop: Any = "auto"
     parameter: Any = None
     noise: Noise | float | None = None
     boundary: str = "unknown"
+    mask: Any = None
     saturation: float | None = None
     outliers: bool = True
     offset: Any = "auto"
@@ -34,14 +45,17 @@ class Settings:
     amount: float = 1.0
     grain: float = 0.0
     device: Any = None
+    gamma: str | float = "auto"
+    dtype: Any = None
+    series: int | str | None = None
     options: dict[str, Any] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, **keywords: Any) -> "Settings":
-        names = (cls.__dataclass_fields__.keys() - {"options"}) & keywords.keys()
-        if keywords.get("star_fwhm") is not None and _says(keywords.get("method", "auto"), "auto"):
-            keywords["method"], names = "stars", names | {"method"}
-        return cls(**{name: keywords.pop(name) for name in names}, options=keywords)
+    def updated(self, **keywords: Any) -> "Settings":
+        """With these keywords. Those that name no field are the method's options."""
+        if keywords.get("star_fwhm") is not None and _says(keywords.get("method", self.method), "auto"):
+            keywords["method"] = "stars"
+        own = {name: keywords.pop(name) for name in (vars(self).keys() - {"options"}) & keywords.keys()}
+        return replace(self, **own, options=self.options | keywords)
 
     @property
     def automatic(self) -> bool:
@@ -58,13 +72,11 @@ class Settings:
         is_whole = self.region is None and self.trail is None and self.only is None
         return is_whole and self.boundary == "unknown" and not _says(self.method, "tsvd")
 
-    def for_psf(self, spec: str) -> "Settings":
-        """Without the places to estimate from, unless this spec asks for an estimate."""
-        return self if spec.startswith("auto") else replace(self, region=None, trail=None)
-
     def check(self, channels: int, has_truth: bool) -> list[Solver]:
         """Refuse what is wrong whatever the image. Until its content is known, `tv` stands in for `auto`."""
         unnamed = self.automatic or self.passive
+        _check_share(self.amount, "amount", MOST_AMOUNT, "0 is the input and 1 the automatic result")
+        _check_share(self.grain, "grain", 1, "1 puts all of the input's noise back")
         devices.named(self.device)
         if self.passive and self.parameter is not None:
             raise DeblurError("method 'none' leaves the image as it is, so it has no parameter: drop one")
@@ -81,13 +93,31 @@ class Settings:
             raise DeblurError("outliers must be True or False: to mark pixels yourself, give a mask")
         if not _says(self.offset, "auto") and not (isinstance(self.offset, Real) and math.isfinite(self.offset)):
             raise DeblurError("the offset is not a number: give the value of a pixel that got no light, or 'auto'")
-        return self.solvers("tv" if unnamed else self.method, channels, has_truth)
+        if not (
+            self.likelihood is None or (isinstance(self.likelihood, type) and issubclass(self.likelihood, Likelihood))
+        ):
+            raise DeblurError(f"the likelihood is {self.likelihood!r}: give a subclass of deblur.Likelihood")
+        return self.solvers("tv" if unnamed else self.method, self.parameter, channels, has_truth)
 
-    def solvers(self, method: Any, channels: int, has_truth: bool) -> list[Solver]:
-        values = list(self.parameter) if np.ndim(self.parameter) else [self.parameter] * channels
+    def check_boxes(self, size: tuple[int, ...]) -> None:
+        """Refuse what is no part of an image of this size."""
+        as_box(self.region, size, "region")
+        as_box(self.trail, size, "trail")
+        if self.only is not None and min(part := sides(Support.of(self.only, size).box[-2:])) < _LEAST_PART:
+            cure = f"give {_LEAST_PART} or more each way"
+            raise DeblurError(f"the part to restore is only {part[1]} × {part[0]} pixels: {cure}")
+
+    def solvers(self, method: Any, parameter: Any, channels: int, has_truth: bool) -> list[Solver]:
+        values = list(parameter) if np.ndim(parameter) else [parameter] * channels
         if len(values) != channels:
             raise DeblurError(f"there are {len(values)} parameters for {channels} channels: give one, or one each")
         return [Solver.of(method, self.stop, value, has_truth, rng=self.rng, **self.options) for value in values]
+
+
+def _check_share(value: Any, name: str, most: float, meaning: str) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) <= most:
+        given = "an array" if np.ndim(value) else repr(value)
+        raise DeblurError(f"the {name} is {given}: give a number from 0 to {most}, where {meaning}")
 
 
 def _says(value: object, word: str) -> bool:

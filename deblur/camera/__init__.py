@@ -1,5 +1,6 @@
 """The camera: its noise, offset, white and faults, fitted to the observation."""
 
-from .survey import faults_in
+from .camera import Camera, Faults
+from .fit import faults_in, fit_camera
 
-__all__ = ["faults_in"]
+__all__ = ["Camera", "Faults", "faults_in", "fit_camera"]

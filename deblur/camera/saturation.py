@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.ndimage import maximum_filter, minimum_filter
 
+from ..operators import Convolution
 from ..problem import Problem
 
 
@@ -38,7 +39,8 @@ def without_dark_rings(shown: np.ndarray, problem: Problem) -> np.ndarray:
 
     How bright the highlight was is a guess, and a solver makes up for a low one with a dark ring.
     """
-    if problem.likelihood.saturated is None or shown.shape != problem.observed.shape:
+    is_blurred = isinstance(problem.operator, Convolution) and shown.shape == problem.observed.shape
+    if problem.likelihood.saturated is None or not is_blurred:
         return shown
     reach = (1, *(k + k // 2 for k in problem.blur.psf.shape))
     darkest = minimum_filter(problem.observed, reach)

@@ -53,12 +53,12 @@ for command in (
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exit with 0 on success, 1 if some files of a batch failed, 2 on bad input and 130 when interrupted."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a polite kill, too, removes what is unfinished
-    if is_process := arguments is None:
+    if arguments is None:
         # The libraries make a great many objects that stay, and looking them over for garbage is slow.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
     try:
-        sys.exit(cli.main(arguments, "deblur", standalone_mode=False, obj=is_process) or 0)
+        sys.exit(cli.main(arguments, "deblur", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.ClickException as error:

@@ -32,7 +32,7 @@ def tell(
     record: dict[str, Any], as_json: bool, verbose: bool, known: Collection[str] = (), is_sheet: bool = False
 ) -> None:
     """A file's record, with its outcome first. Warnings that are `known` are not said again."""
-    from ..pipeline.verdict import OUTCOMES, Verdict
+    from ..pipeline.assess import OUTCOMES, Verdict
 
     if as_json:
         emit(json.dumps(record), f"{record['target']} was written")
@@ -54,7 +54,7 @@ def tell(
 
 
 def _next_step(record: dict[str, Any], advice: str) -> str:
-    if not advice:
+    if advice not in _ADVICE:
         return ""
     when, flags = _ADVICE[advice]
     if flags is None:

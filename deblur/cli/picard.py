@@ -48,14 +48,17 @@ def picard(
     from ..io import Outputs, open_image
     from ..operators import explaining
     from ..operators.blur import Blur
+    from ..pipeline import Plan
     from ..pipeline.psfs import check_size
     from ..psf import Field, load
+    from ..settings import Settings
 
     with Outputs(overwrite, source, psf) as outputs, open_image(source, series=series) as picture:
         outputs.claim(output, (*FIGURES, ".csv"))
         with naming(source):
-            opened = Source.of(picture, psf, gamma)
-        scene, loaded = opened.scene, load(psf) if len(opened.psfs) != 1 else opened.psfs[0]
+            opened = Source.of(picture, Plan(Settings(psf, gamma=gamma)))
+        scene, given = opened.observation, opened.inner_plan.blur
+        loaded = given.psfs[0] if given and len(given.psfs) == 1 else load(psf)
         if isinstance(loaded.kernel, Field):
             raise DeblurError("the plot is of one PSF, and this is a field: give the PSF of one place")
         check_size(loaded.kernel, scene.axes.size)

@@ -56,7 +56,9 @@ def psf(
     with Outputs(overwrite, spec, bead, blurred) as outputs:
         write = writer(outputs, output)
         if blurred:
-            found, reason = from_picture(blurred, spec or "auto", Settings(region=region, trail=trail), gamma, series)
+            found, reason = from_picture(
+                blurred, Settings(spec or "auto", region=region, trail=trail, gamma=gamma, series=series)
+            )
         else:
             found, reason = from_bead(bead, series, region) if bead else (load(spec or ""), "")
         write(found)

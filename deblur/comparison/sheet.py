@@ -12,25 +12,25 @@ from .. import observation
 from ..diagnostics import error_curve, l_curve
 from ..diagnostics.figures import literal, new_figure, with_fonts
 from .row import Row
-from .scores import Judge
+from .scores import Scores
 
 _PANEL = 2.6  # inches
 _MOST_PIXELS = 512  # on a panel's side. A larger image shows its centre, because shrinking it would hide the blur.
 _MARKS = "os^Dv<>p"
 
 
-def draw(methods: Sequence[tuple[Sequence[Row], Row | None]], judge: Judge) -> Figure:
+def draw(methods: Sequence[tuple[Sequence[Row], Row | None]], scores: Scores) -> Figure:
     """The data and the truth in the first column, then a column for each method. All share one grey scale."""
-    data, truth, layout = judge.data, judge.truth, judge.layout
+    data, truth, layout = scores.data, scores.truth, scores.axes
     shape = 1 + max(len(rows) for rows, _ in methods), 1 + len(methods)
     figure = new_figure(_PANEL * shape[1], (_PANEL + 0.2) * shape[0])
     grid = figure.subplots(*shape)
-    reference = judge.encode(_view(data if truth is None else truth, layout))
+    reference = scores.encode(_view(data if truth is None else truth, layout))
     finite = reference[np.isfinite(reference)]
     low, high = np.percentile(finite, [0.05, 99.95]) if finite.size else (0, 1)
 
     def show(axes: Axes, image: np.ndarray, title: str) -> None:
-        scaled = np.nan_to_num((judge.encode(_view(image, layout)) - low) / (high - low or 1)).clip(0, 1)
+        scaled = np.nan_to_num((scores.encode(_view(image, layout)) - low) / (high - low or 1)).clip(0, 1)
         axes.imshow(scaled, cmap="gray", vmin=0, vmax=1)
         axes.set_title(literal(title), fontsize="medium")
 

@@ -1,8 +1,6 @@
 """Many files into one folder. A file that fails, in any way, is reported, and the rest go on."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -13,45 +11,45 @@ import numpy as np
 
 from ..backend import threads
 from ..errors import DeblurError, unexpected
-from ..io import Outputs, open_image
+from ..io import Outputs
 from ..io.faults import writing
-from ..io.files import move_image
-from ..io.outputs import hidden_name
-from ..pipeline import Restoration, psfs
+from ..io.outputs import is_input
+from ..pipeline import Plan, Restoration, psfs
+from ..pipeline.assess import doubts
 from ..progress import Progress
 from ..psf.optics import Incomplete
 from ..settings import Settings
+from . import record
 from .light import as_gamma
 from .listing import Listing, Pair
-from .repeat import Repeat
-from .single import restore_file, said
-from .source import Source, naming, read_mask
+from .single import INPUTS, identified, prepare, restore_file, said
+from .source import naming, read_mask
 from .store import as_dtype
 
 Outcome = dict[str, Any] | DeblurError  # a file's record, or why there is none
 Result = TypeVar("Result")
 
-_FILE_OPTIONS = {"gamma", "overwrite", "dtype", "series", "report", "scheduler", "mask", "truth", "workers"}
-_FILE_OPTIONS |= {"like", "preview", "crop"}
+_OF_THE_RUN = {"overwrite", "scheduler", "workers"}
+_OF_EACH_FILE = {"mask", "only", "series", "truth"}  # A plan keeps these to itself, so a batch gives them to each.
 
 
-def begin(listing: Listing, psf: Any, options: dict[str, Any]) -> set[str]:
+def begin(listing: Listing, options: dict[str, Any], hold: bool) -> set[str]:
     """Refuse what would fail on every file, or lose work, and make the folders. Gives the PSF's own warnings."""
     for name in "report", "preview", "crop":
         if options.get(name) is not None:
             raise DeblurError(f"a {name} is for one file: leave --{name} out, or restore that file alone")
-    if options.get("like") is not None:
-        options = Repeat.of(options["like"], said(psf=psf, **options)).arguments | options
-        options.pop("psf", None)
-    loaded = []
+    given, like, blur = _given(options, "like", "truth"), options.get("like"), None
+    if like is not None and hold:
+        raise DeblurError("--like holds the choices of its file already: leave --hold out")
+    settings = (Plan(Settings()) if like is None else record.read(like, None, given)).carried(None, given).settings
     with threads.limit(options.get("workers")), suppress(Incomplete):  # Each file may give the rest of a spec.
-        loaded = psfs.given(psf)
-    as_dtype(options.get("dtype") or "float32")
-    as_gamma(options.get("gamma", "auto"))
+        blur = psfs.given(settings.psf)
+    as_dtype(settings.dtype or "float32")
+    as_gamma(settings.gamma)
     for name in "mask", "truth", "only":
         read_mask(options.get(name))
-    _settings(options).check(np.size(options.get("parameter") or 0), has_truth=options.get("truth") is not None)
-    clashes = _clashes(listing)
+    settings.check(np.size(settings.parameter or 0), has_truth=options.get("truth") is not None)
+    clashes = _clashes(listing, options)
     if len(clashes) == len(listing.pairs):
         raise next(iter(clashes.values()))
     for pair in listing.todo:
@@ -61,70 +59,66 @@ def begin(listing: Listing, psf: Any, options: dict[str, Any]) -> set[str]:
     for folder in {pair.target.parent for pair in listing.todo}:
         with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
-    return {warning for each in loaded for warning in each.warnings}
+    return {finding.text for finding in doubts(blur)} if blur else set()
 
 
-def held(listing: Listing, psf: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The PSF and options with the choices for the first readable file made for all.
-
-    That file counts even if it is finished already, so a rerun holds the same values.
-    """
-    if options.get("like") is not None:
-        raise DeblurError("--like holds the choices of its file already: leave --hold out")
-    errors = []
-    for pair in listing.pairs:
-        chosen = _guarded(pair, partial(_choose, pair.source, psf, options))
-        if isinstance(chosen, DeblurError):
-            errors.append(chosen)
-            continue
-        result, gamma = chosen
-        if result.parameter is None:
-            raise DeblurError(f"no blur was found in {pair.source}, so there is nothing to hold: give the PSF")
-        fixed = {"method": result.method, "parameter": result.parameter, "stop": "auto", "gamma": gamma}
-        fixed |= {"region": None, "trail": None, "only": result.only}
-        return result.psf if psfs.is_auto(psf) or result._changed_psf else psf, options | fixed
-    raise errors[0]
-
-
-def run(listing: Listing, psf: Any, options: dict[str, Any], advance: Progress) -> Iterator[tuple[Pair, Outcome]]:
+def run(listing: Listing, options: dict[str, Any], hold: bool, advance: Progress) -> Iterator[tuple[Pair, Outcome]]:
     """Each file's outcome, in order. With a scheduler, whole files go to the workers, by their paths."""
-    clashes, scheduler, options = _clashes(listing), options.get("scheduler"), options | {"scheduler": None}
+    clashes, scheduler = _clashes(listing, options), options.get("scheduler")
     yield from clashes.items()
-    pairs = [pair for pair in listing.todo if pair not in clashes]
-    if scheduler is not None and pairs:
-        yield from _on_cluster(scheduler, pairs, psf, options, advance)
+    if not (pairs := [pair for pair in listing.todo if pair not in clashes]):
+        return
+    if hold:
+        kept = {name: options[name] for name in options.keys() & (_OF_THE_RUN | _OF_EACH_FILE)}
+        options = kept | {"like": _held(listing, options)}
+    if scheduler is not None:
+        from .cluster import outcomes
+
+        absolute = {name: _absolute(options[name]) for name in options.keys() & {*INPUTS}}
+        work = partial(_elsewhere, Path.cwd(), options | absolute | {"scheduler": None})
+        for done, outcome in enumerate(zip(pairs, outcomes(scheduler, work, pairs), strict=True), 1):
+            advance(done / len(pairs))
+            yield outcome
         return
     for done, pair in enumerate(pairs):
-        yield pair, _attempt(pair, psf, options | {"progress": partial(_share, advance, done, len(pairs))})
+        yield pair, _attempt(pair, options | {"progress": partial(_share, advance, done, len(pairs))})
 
 
-def _clashes(listing: Listing) -> dict[Pair, DeblurError]:
-    """The files whose target is, under any name, a source of this batch or lies in one."""
-    sources = {_identity(pair.source) for pair in listing.pairs} - {None}
+def _held(listing: Listing, options: dict[str, Any]) -> Plan:
+    """That of the first file with something to restore. It may be finished already, so a rerun holds the same."""
+    errors, plans = [], []
+    for pair in listing.pairs:
+        result = _guarded(pair, partial(_planned, pair.source, options))
+        if isinstance(result, DeblurError):
+            errors.append(result)
+        elif result.parameter is not None:
+            if not {"flat", "little-gain"} & {finding.code for finding in result.findings}:
+                return result._plan
+            plans.append(result._plan)
+    if plans:
+        return plans[0]
+    if len(errors) == len(listing.pairs):
+        raise errors[0]
+    raise DeblurError("no blur was found in any file, so there is nothing to hold: give the PSF, or leave --hold out")
+
+
+def _planned(path: Path, options: dict[str, Any]) -> Restoration:
+    with threads.limit(options.get("workers")), naming(path):
+        return identified(prepare(path, **_given(options))[0], path).completed()[1]
+
+
+def _given(options: dict[str, Any], *without: str) -> dict[str, Any]:
+    return {name: value for name, value in said(**options).items() if name not in {*_OF_THE_RUN, *without}}
+
+
+def _clashes(listing: Listing, options: dict[str, Any]) -> dict[Pair, DeblurError]:
+    """The files whose target is, under any name, an input of this batch or lies in one."""
+    outputs = Outputs(True, [pair.source for pair in listing.pairs], *map(options.get, INPUTS))
     return {
         pair: DeblurError(f"{pair.target} is an input, which is never changed: choose another folder or --format")
         for pair in listing.todo
-        for target in [Path(os.path.realpath(pair.target))]
-        if any(_identity(place) in sources for place in (target, *target.parents))
+        if outputs.would_change_an_input(pair.target)
     }
-
-
-def _identity(path: Path) -> tuple[int, int | str] | None:
-    with suppress(OSError):
-        status = path.stat()
-        return status.st_dev, status.st_ino or os.path.realpath(path)  # Some network drives number no file.
-    return None
-
-
-def _settings(options: dict[str, Any]) -> Settings:
-    return Settings.of(**{name: options[name] for name in options.keys() - _FILE_OPTIONS})
-
-
-def _choose(path: Path, psf: Any, options: dict[str, Any]) -> tuple[Restoration, str | float]:
-    with open_image(path, series=options.get("series")) as picture, threads.limit(options.get("workers")), naming(path):
-        settings, gamma = _settings(options), options.get("gamma", "auto")
-        opened = Source.of(picture, psf, gamma, options.get("mask"), options.get("truth"), settings).estimated(settings)
-        return opened.completed(opened.restorer(settings).result()), opened.gamma
 
 
 def _share(advance: Progress, done: int, total: int, share: float) -> None:
@@ -140,74 +134,21 @@ def _guarded(pair: Pair, work: Callable[[], Result]) -> Result | DeblurError:
         return DeblurError(f"{pair.source}: {unexpected(error)}")
 
 
-def _attempt(pair: Pair, psf: Any, options: dict[str, Any]) -> Outcome:
-    return _guarded(pair, lambda: restore_file(*pair, psf, **options).record())
-
-
-def _on_cluster(
-    scheduler: Any, pairs: list[Pair], psf: Any, options: dict[str, Any], advance: Progress
-) -> Iterator[tuple[Pair, Outcome]]:
-    """Dask may run a task twice. So each run writes to a hidden folder of its own, and this process moves the file."""
-    from distributed import as_completed
-
-    from .cluster import WorkerDied, cluster_faults, connected
-
-    with connected(scheduler) as client:
-        staging = (pairs[0].target.parent / hidden_name()).absolute()
-        with writing(staging.parent):
-            staging.mkdir()
-        files = {name: _absolute(options.get(name)) for name in ("mask", "truth", "only", "like") if name in options}
-        work = partial(_staged, staging, _absolute(psf), options | files)
-        futures = client.map(work, [(pair.source.absolute(), pair.target.name) for pair in pairs], pure=False)
-        waiting, outcomes = {future.key: pair for future, pair in zip(futures, pairs, strict=True)}, {}
-        try:
-            for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
-                pair = waiting[future.key]
-                try:
-                    with cluster_faults():
-                        used, outcome = future.result()
-                    outcome = _guarded(pair, partial(_landed, pair, used, outcome, psf, options))
-                except WorkerDied as error:
-                    outcome = DeblurError(f"{pair.source}: {error}")
-                outcomes[future.key] = outcome
-                advance(done / len(pairs))
-                while futures and futures[0].key in outcomes:
-                    key = futures.pop(0).key
-                    yield waiting[key], outcomes.pop(key)
-        finally:
-            with suppress(Exception):  # The scheduler may be gone.
-                client.cancel(futures)
-            shutil.rmtree(staging, ignore_errors=True)
+def _attempt(pair: Pair, options: dict[str, Any]) -> Outcome:
+    return _guarded(pair, lambda: restore_file(*pair, **options).record())
 
 
 def _absolute(value: Any) -> Any:
     """A file's name as a worker in another folder needs it."""
     if isinstance(value, list):
         return list(map(_absolute, value))
-    return Path(value).absolute() if isinstance(value, str | Path) and os.path.exists(value) else value  # noqa: PTH110
+    return Path(value).absolute() if isinstance(value, str | Path) and is_input(value) else value
 
 
-def _staged(staging: Path, psf: Any, options: dict[str, Any], task: tuple[Path, str]) -> tuple[Pair, Outcome]:
-    """On a worker: the paths that it used, and the outcome."""
-    source, name = task
-    try:
-        pair = Pair(source, Path(tempfile.mkdtemp(dir=staging), name))
-    except OSError:
-        cause = (
-            f"a worker cannot write in {staging.parent}: give the workers the same folders, and leave to write there"
-        )
-        return Pair(source, staging / name), DeblurError(cause)
+def _elsewhere(folder: Path, options: dict[str, Any], pair: Pair) -> Outcome:
+    """On a worker, under the names that the user gave in this folder."""
     with threads.alone():
-        return pair, _attempt(pair, psf, options)
-
-
-def _landed(pair: Pair, used: Pair, outcome: Outcome, psf: Any, options: dict[str, Any]) -> Outcome:
-    """A worker's outcome under the user's names, with its image moved into place."""
+        outcome = _attempt(Pair(folder / pair.source, folder / pair.target), options)
     if isinstance(outcome, DeblurError):
-        message = str(outcome).replace(str(used.target), str(pair.target)).replace(str(used.source), str(pair.source))
-        return type(outcome)(message)
-    with Outputs(
-        options.get("overwrite", False), pair.source, psf, *map(options.get, ("mask", "truth", "only", "like"))
-    ) as outputs:
-        move_image(outputs, pair.target, used.target)
+        return outcome
     return outcome | {"source": str(pair.source), "target": str(pair.target)}

@@ -1,4 +1,4 @@
-"""An opened file as a restoration sees it: a scene in linear light, with PSFs that fit its pixels."""
+"""An opened file as a restoration sees it: an observation in linear light, and a plan in its pixels and units."""
 
 import math
 import os
@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 
 from ..errors import DeblurError
+from ..estimate import find_blur
 from ..io import Picture, open_image
 from ..io.outputs import PathLike
 from ..observation import Axes, Box, Observation, as_image, as_mask
-from ..pipeline import Restoration, psfs
+from ..pipeline import Plan, Restoration, psfs
 from ..pipeline.findings import warned
-from ..pipeline.restorer import Restorer
+from ..pipeline.planning import check, complete
 from ..psf import Loaded, load
 from ..psf.sampling import Grid
-from ..settings import Settings
+from ..psf.sources import stated
 from . import mosaic
 from .light import NEARLY_WHITE, Light, as_gamma
 
@@ -27,100 +28,82 @@ from .light import NEARLY_WHITE, Light, as_gamma
 @dataclass(frozen=True)
 class Source:
     light: Light
-    scene: Observation  # of a Bayer mosaic, its four planes
-    psf: Any  # as the user gave it
-    loaded: list[Loaded]  # on the file's pixels; none if it is to be estimated
-    gamma: str | float  # as it was given, or as an estimate chose it
-    asked: tuple[str | float, Any, Any]  # the gamma, mask and truth that were given
+    observation: Observation  # of a Bayer mosaic, its four planes
+    plan: Plan  # in the file's own pixels and stored values, as the user sees them
 
     @classmethod
-    def of(
-        cls,
-        picture: Picture,
-        psf: Any,
-        gamma: str | float,
-        mask: Any = None,
-        truth: Any = None,
-        settings: Settings | None = None,
-    ) -> "Source":
-        """`mask` and `truth` are arrays or files. `auto` takes the file's optics, unless told where to look."""
-        light, grid = Light.of(picture, gamma), Grid.of(picture)
-        loaded = _by_band(psfs.given(psf, grid), picture)
-        is_steered = settings is not None and (settings.region is not None or settings.trail is not None)
-        if not loaded and psfs.model_of(psf) is None and not is_steered:
-            loaded = psfs.stated(grid)
-        layout = layout_of(light, loaded, psf)
-        missing, sharp = as_mask(read_mask(mask), layout), _truth(truth, light)
-        scene = Observation(light, layout, missing, sharp, light.ceiling, kind=_kind(picture))
-        scene = _in_planes(scene, picture, loaded) if picture.is_mosaic else scene
-        return cls(light, scene, psf, loaded, as_gamma(gamma), (gamma, mask, truth))
-
-    def with_psf(self, spec: str, settings: Settings) -> "Source":
-        """The same file as it would be taken with this PSF, given or estimated."""
-        return self.of(self.light.picture, spec, *self.asked, settings).estimated(settings)
+    def of(cls, picture: Picture, plan: Plan, truth: Any = None) -> "Source":
+        """With the PSFs loaded, if they are known. `truth` is an array or a file."""
+        settings, grid = plan.settings, Grid.of(picture)
+        if settings.operator is not None:
+            raise DeblurError("an operator is for arrays: give read_image's pixels to restore, or give a PSF")
+        plan = replace(plan, gamma=as_gamma(settings.gamma if plan.gamma is None else plan.gamma))
+        if given := psfs.given(settings.psf if plan.psf is None else plan.psf, grid):
+            plan = plan.with_blur(replace(plan.blur or given, psfs=_by_band(given.psfs, picture)))
+        is_steered = given or psfs.model_of(settings.psf) or (settings.region, settings.trail) != (None, None)
+        light, optics = Light.of(picture, plan.gamma or "auto"), () if is_steered else tuple(stated(grid))
+        has_depth = any(axis == "Z" and n > 1 for axis, n in zip(picture.axes, light.shape, strict=True))
+        ndim = psfs.axes_of(settings.psf, plan.blur, has_depth and "S" not in picture.axes and _kind(picture) != "sky")
+        axes = axes_of(light, ndim, len(plan.blur.psfs) if plan.blur else 0)
+        settings.check_boxes(axes.size)
+        mask, sharp = as_mask(settings.mask, axes), _truth(truth, light)
+        observation = Observation(light, axes, mask, sharp, light.ceiling, kind=_kind(picture), stated=optics)
+        return cls(light, mosaic.in_planes(observation, plan) if picture.is_mosaic else observation, plan)
 
     @property
     def is_mosaic(self) -> bool:
         return self.light.picture.is_mosaic
 
     @property
-    def psfs(self) -> list[Loaded]:
-        """On the scene's pixels."""
-        return list(map(mosaic.psf_of_planes, self.loaded)) if self.is_mosaic else self.loaded
-
-    def estimated(self, settings: Settings) -> "Source":
-        """This source with its PSF estimated and, for a photograph, under the tone curve that fits best.
-
-        The search is made on the stored values, so that a tag cannot decide whether it succeeds.
-        """
-        if self.loaded or not isinstance(self.psf, str):
-            return self
-        gammas = ("auto", *self.light.rivals) if self.gamma == "auto" and self.scene.truth is None else ()
-        if len(gammas) < 2:
-            return replace(self, psf=psfs.estimated(self.scene, self.psf, self._in_scene(settings)))
-        lights = [Light.of(self.light.picture, gamma) for gamma in gammas]
-        stored = Light(self.light.picture, None)
-        scene = replace(self.scene, pixels=stored, ceiling=stored.ceiling and NEARLY_WHITE * stored.white)
-        tones = [light.decode if light.curve else None for light in lights]
-        found = psfs.estimated(scene, self.psf, replace(settings, only=read_mask(settings.only)), tones)
-        light, gamma = lights[found._tone], gammas[found._tone]
-        if found._tone:
-            found = replace(found, reason=f"{found.reason} It fits best with --gamma {gamma}, so that was used.")
-        scene = replace(self.scene, pixels=light, ceiling=light.ceiling)
-        return replace(self, light=light, scene=scene, psf=found, gamma=gamma)
-
-    def restorer(self, settings: Settings) -> Restorer:
-        return Restorer(self.scene, self.psf, self.psfs, self._in_scene(settings))
-
-    def _in_scene(self, settings: Settings) -> Settings:
-        """From settings whose levels are stored values, and whose region is in the file's pixels."""
+    def inner_plan(self) -> Plan:
+        """In the observation's pixels, and with its levels as light."""
+        settings = self.plan.settings
         for name in "saturation", "offset":
             if isinstance(level := getattr(settings, name), Real) and 0 < float(level) < math.inf:
                 with np.errstate(over="ignore"):
-                    decoded: Any = float(self.light.decode(np.array(float(level))))
-                settings = replace(settings, **{name: decoded})
-        settings = replace(settings, only=read_mask(settings.only))
-        if self.is_mosaic:
-            boxes = {name: mosaic.region_of_planes(getattr(settings, name)) for name in ("region", "trail", "only")}
-            settings = replace(settings, **boxes)
-        return settings
+                    settings = settings.updated(**{name: float(self.light.decode(np.array(float(level))))})
+        plan = replace(self.plan, settings=settings)
+        return mosaic.plan_of_planes(plan, self.light.shape[-2:]) if self.is_mosaic else plan
+
+    def with_blur(self) -> "Source":
+        """With its PSF found and, for a photograph, under the tone curve that fits best.
+
+        The search is made on the stored values, so that a tag cannot decide whether it succeeds.
+        """
+        check(self.inner_plan, self.observation)
+        if self.plan.blur:
+            return self
+        picture, model = self.light.picture, psfs.model_of(self.plan.settings.psf)
+        if self.plan.gamma != "auto" or self.observation.truth is not None or not self.light.rivals:
+            blur = find_blur(self.observation, model, self.inner_plan.settings)
+            return replace(self, plan=self.plan.with_blur(mosaic.blur_of_mosaic(blur, picture)))
+        gammas, stored = ("auto", *self.light.rivals), Light(picture, None)
+        lights = [Light.of(picture, gamma) for gamma in gammas]
+        seen = replace(self.observation, pixels=stored, ceiling=stored.ceiling and NEARLY_WHITE * stored.white)
+        blur = find_blur(seen, model, self.plan.settings, [light.decode if light.curve else None for light in lights])
+        light, gamma = lights[blur.tone], gammas[blur.tone]
+        if blur.tone:
+            blur = replace(blur, reason=f"{blur.reason} It fits best with --gamma {gamma}, so that was used.")
+        observation = replace(self.observation, pixels=light, ceiling=light.ceiling)
+        return Source(light, observation, replace(self.plan.with_blur(blur), gamma=gamma))
+
+    def completed(self) -> tuple["Source", Restoration]:
+        """With every choice made, and the result so far, which has no image."""
+        source = self.with_blur()
+        (plan, samples), picture = complete(source.inner_plan, source.observation), self.light.picture
+        assert plan.blur and source.plan.blur
+        blur = mosaic.blur_of_mosaic(plan.blur, picture)
+        if self.is_mosaic:  # Resampling to and fro would not give back the same values.
+            is_changed = any(each.code == "psf-changed" for each in plan.findings[len(source.plan.findings) :])
+            blur = replace(blur, psfs=(blur if is_changed else source.plan.blur).psfs)
+            blur = replace(blur, reason=f"{mosaic.NOTE} {blur.reason}")
+        plan = replace(plan, settings=self.plan.settings).with_blur(blur)
+        notes = warned("file", picture.metadata.get("notes", ()))
+        return replace(source, plan=plan), Restoration(None, plan, samples, None, notes)
 
     def in_file(self, region: Box, block: np.ndarray) -> tuple[Box, np.ndarray]:
-        """A restored block of the scene, as the file is laid out."""
-        return self.scene.pixels.woven(region, block) if self.is_mosaic else (region, block)
-
-    def completed(self, result: Restoration) -> Restoration:
-        """A result with what the file's header added, and a PSF that can be given for it again."""
-        result = replace(result, _found=(*warned("file", self.light.picture.metadata.get("notes", ())), *result._found))
-        if not self.is_mosaic:
-            return result
-        kernel = self.loaded[0].kernel if self.loaded and not result._changed_psf else mosaic.psf_of_mosaic(result.psf)
-        only = result.only  # A mask that was found is on the planes too.
-        if isinstance(only, np.ndarray):
-            only = only.repeat(2, 0).repeat(2, 1)[tuple(map(slice, self.light.shape[-2:]))]
-        elif only is not None:
-            only = tuple(slice(part.start and 2 * part.start, part.stop and 2 * part.stop) for part in only)
-        return replace(result, psf=kernel, only=only, reason=f"{mosaic.NOTE} {result.reason}")
+        """A restored block of the observation, as the file is laid out."""
+        return self.observation.pixels.woven(region, block) if self.is_mosaic else (region, block)
 
 
 @contextmanager
@@ -133,30 +116,14 @@ def naming(path: PathLike) -> Iterator[None]:
         raise error if named else DeblurError(f"{path}: {error}") from None
 
 
-def _kind(picture: Picture) -> str:
-    """Microscopes' own formats are all read with the OME flavour."""
-    return "sky" if "fits_header" in picture.metadata else "microscope" if "tiff_flavour" in picture.metadata else ""
-
-
-def _by_band(loaded: list[Loaded], picture: Picture) -> list[Loaded]:
-    """The sky has no depth, so a cube of PSFs that matches a cube of the sky holds one for each plane."""
-    if len(loaded) != 1 or "pixel_scale" not in picture.metadata or not isinstance(loaded[0].kernel, np.ndarray):
-        return loaded
-    if picture.axes not in ("QYX", "CYX") or loaded[0].kernel.shape[:-2] != picture.pixels.shape[:-2]:
-        return loaded
-    return [replace(load(plane), label=loaded[0].label) for plane in loaded[0].kernel]
-
-
-def layout_of(light: Light, loaded: list[Loaded], psf: Any = None) -> Axes:
-    """Three planes that a file does not name are colours, unless the PSF has depth."""
-    axes = light.picture.axes
-    has_depth = any(letter in "ZQ" and n > 1 for letter, n in zip(axes, light.shape, strict=True))
-    ndim = psfs.axes_of(psf, loaded, has_depth and "S" not in axes and _kind(light.picture) != "sky")
+def axes_of(light: Light, ndim: int, psfs: int) -> Axes:
+    """For so many PSFs of `ndim` axes. Three planes that a file does not name are colours, unless the PSF has depth."""
+    letters = light.picture.axes
     if light.picture.has_colour_planes:
-        axes = "SYX" if ndim == 2 else "QYX"
-    elif axes == "QYX" and ndim == 2 and len(loaded) > 1:
-        axes = "CYX"
-    return Axes.of_file(light.shape, axes, ndim, len(loaded))
+        letters = "SYX" if ndim == 2 else "QYX"
+    elif letters == "QYX" and ndim == 2 and psfs > 1:
+        letters = "CYX"
+    return Axes.of_file(light.shape, letters, ndim, psfs)
 
 
 def read_mask(mask: Any) -> Any:
@@ -169,19 +136,23 @@ def read_mask(mask: Any) -> Any:
     return pixels[..., : picture.samples - picture.has_alpha].any(-1) if "S" in picture.axes else pixels
 
 
+def _kind(picture: Picture) -> str:
+    """Microscopes' own formats are all read with the OME flavour."""
+    return "sky" if "fits_header" in picture.metadata else "microscope" if "tiff_flavour" in picture.metadata else ""
+
+
+def _by_band(loaded: tuple[Loaded, ...], picture: Picture) -> tuple[Loaded, ...]:
+    """The sky has no depth, so a cube of PSFs that matches a cube of the sky holds one for each plane."""
+    if len(loaded) != 1 or "pixel_scale" not in picture.metadata or not isinstance(loaded[0].kernel, np.ndarray):
+        return loaded
+    if picture.axes not in ("QYX", "CYX") or loaded[0].kernel.shape[:-2] != picture.pixels.shape[:-2]:
+        return loaded
+    return tuple(replace(load(plane), label=loaded[0].label) for plane in loaded[0].kernel)
+
+
 def _truth(truth: Any, light: Light) -> np.ndarray | None:
     if isinstance(truth, str | os.PathLike):
         with open_image(truth) as picture:
             rescale = light.white / float(picture.white or 1) if light.curve or "S" in picture.axes else 1.0
             truth = rescale * np.asarray(picture.pixels)[..., : Light(picture, None).shape[-1]]
     return None if truth is None else light.decode(np.asarray(as_image(truth, "the truth")))
-
-
-def _in_planes(scene: Observation, picture: Picture, loaded: list[Loaded]) -> Observation:
-    if len(loaded) > 1:
-        raise mosaic.refusal("which takes one PSF for all its colours")
-    planes = mosaic.Planes(scene.pixels)
-    layout = replace(scene.axes, shape=planes.shape, colour=len(picture.axes))
-    mask = None if scene.mask is None else mosaic.Planes(scene.mask, beyond=1)
-    truth = None if scene.truth is None else mosaic.Planes(scene.truth, beyond=0)[(slice(None),) * len(planes.shape)]
-    return Observation(planes, layout, mask, truth, scene.ceiling, kind=scene.kind)

@@ -81,17 +81,6 @@ def copy_image(outputs: Outputs, path: PathLike, source: Path, pixels: Any, like
         temporary.write_bytes(chosen.module.with_record(data, picture))
 
 
-def move_image(outputs: Outputs, path: Path, written: Path) -> None:
-    """Make an image that another process has written one of a job's outputs."""
-    with writing(path):
-        check_replaceable(path)
-    outputs.claim(path, folder=written.is_dir())
-    with outputs.writing(path) as temporary:
-        if written.is_dir():
-            temporary.rmdir()
-        shutil.move(written, temporary)
-
-
 def reserve_image(outputs: Outputs, path: PathLike, like: Picture, shape: Sequence[int]) -> Format:
     """Refuse now what `create_image` would, and take the name for it. It may then be created more than once."""
     chosen, *_ = _planned(Path(path), like, shape, like.pixels.dtype.newbyteorder("="))

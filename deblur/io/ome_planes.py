@@ -13,6 +13,7 @@ import tifffile
 from ..errors import DeblurError
 from . import ome
 from .faults import cut_off
+from .outputs import also_read
 
 _MAX_COMPANION = 256 << 20
 
@@ -40,6 +41,7 @@ def _companion(path: Path, name: str) -> Element:
     other = path.parent / PureWindowsPath(name).name
     if not other.is_file():
         raise DeblurError(f"its axes are described in {other.name}, which is missing; put that file beside it")
+    also_read(other)
     if other.suffix.lower() in (".tif", ".tiff", ".btf"):
         return ome.parse(tifffile.tiffcomment(other) or "")
     with other.open("rb") as file:

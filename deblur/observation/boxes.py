@@ -20,16 +20,23 @@ def middle_of(span: slice, most: int) -> slice:
     return slice(start, min(span.stop, start + most))
 
 
+def sides(box: Box) -> tuple[int, ...]:
+    return tuple(part.stop - part.start for part in box)
+
+
 def as_box(given: Any, size: tuple[int, ...], name: str) -> Box:
     """A user's rows and columns, cut to an image of this size. None is all of it."""
     if given is None:
         return tuple(slice(0, n) for n in size)
     if isinstance(given, tuple | list) and len(given) == 2 and all(isinstance(part, slice) for part in given):
-        spans = [range(n)[part] for part, n in zip([slice(None)] * (len(size) - 2) + [*given], size, strict=False)]
+        try:
+            spans = [range(n)[part] for part, n in zip([slice(None)] * (len(size) - 2) + [*given], size, strict=False)]
+        except (TypeError, ValueError):
+            raise DeblurError(f"the {name} does not lie on whole pixels: give integers, as in np.s_[8:40, :]") from None
         if math.prod(map(len, spans)) and all(span.step == 1 for span in spans):
             return tuple(slice(span.start, span.stop) for span in spans)
-    sides = " × ".join(map(str, size[::-1]))
-    raise DeblurError(f"the {name} is not a part of the {sides} image: give rows and columns inside it")
+    across = " × ".join(map(str, size[::-1]))
+    raise DeblurError(f"the {name} is not a part of the {across} image: give rows and columns inside it")
 
 
 def relative(box: Box, outer: Box) -> Box:

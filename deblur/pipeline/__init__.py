@@ -1,7 +1,8 @@
-"""Arrays in, a `Restoration` out. `restorer.py` holds the order of work."""
+"""Arrays in, a `Restoration` out: a plan is completed, executed and assessed."""
 
 from .arrays import estimate_psf, restore
+from .assess import Verdict
+from .plan import Plan
 from .result import Restoration
-from .verdict import Verdict
 
-__all__ = ["Restoration", "Verdict", "estimate_psf", "restore"]
+__all__ = ["Plan", "Restoration", "Verdict", "estimate_psf", "restore"]

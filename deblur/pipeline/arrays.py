@@ -1,5 +1,7 @@
 """`restore` and `estimate_psf`: the entry points for arrays."""
 
+import math
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -7,15 +9,20 @@ import numpy as np
 
 from ..backend import threads
 from ..backend.arrays import is_tensor, like
+from ..errors import DeblurError
+from ..estimate import Estimate, find_blur
+from ..likelihoods import Likelihood
 from ..noise import Noise, Seed
 from ..observation import Axes, Observation, as_image, as_mask, is_dask
 from ..progress import Progress, bar
 from ..psf import Loaded
-from ..settings import Settings
+from ..settings import OF_FILES, Settings
 from . import psfs
-from .psfs import EstimatedPSF
-from .restorer import Restorer, require_memory
+from .execute import execute
+from .plan import Plan
+from .planning import complete, result_shape
 from .result import Restoration
+from .tiles import require_memory
 
 
 def restore(
@@ -34,6 +41,8 @@ def restore(
     saturation: float | None = None,
     outliers: bool = True,
     offset: float | str = "auto",
+    operator: Any = None,
+    likelihood: type[Likelihood] | None = None,
     truth: Any = None,
     step: float | None = None,
     tile: int | str | None = "auto",
@@ -43,42 +52,95 @@ def restore(
     device: Any = None,
     **options: Any,
 ) -> Restoration:
-    """Restore a blurred image, in linear light, of any real type and units.
+    """Restore a blurred image. Nothing but the image needs to be given.
 
-    `psf` is an array, a path, a spec such as `disk:4`, a list with one for each channel, or `auto` to estimate it.
-    Nothing else needs to be set. `amount` (0 to 2) and `grain` (0 to 1) are for taste, and docs/reference.md describes
-    the rest. A Dask array gives a lazy result, and a torch tensor is restored on its own device.
+    Parameters
+    ----------
+    image : array
+        In linear light, of any real type and units. A Dask array gives a lazy result, and a tensor stays on its device.
+    psf : array, Field, path, str or list
+        The blur: its values, a spec such as `disk:4`, or one for each channel. `auto` finds it, and `stars`,
+        `auto:gaussian`, `auto:disk` and `auto:motion` say how.
+    amount, grain : float
+        How much to sharpen, from 0 (the input) to 2, and how much of the noise to put back, from 0 to 1.
+    method, stop : str or callable
+        The regulariser, such as `learned`, `tv` or `rl`, and the rule that chooses its parameter, such as `gcv`.
+    parameter : float or sequence
+        Fixes the iterations, weight, strength or rank, for all channels or for each, so that no rule runs.
+    noise : float or Noise
+        Its deviation or its model, in the image's units. By default it is estimated.
+    boundary : {'unknown', 'full', 'zero', 'reflect', 'periodic'}
+        What lies past the frame.
+    channel_axis : int
+        By default a last axis of up to four, under a 2-D PSF.
+    mask : array
+        True where a pixel is missing.
+    saturation, offset : float
+        The value at which the sensor is full (`inf` for none), and that of no light. By default they are found.
+    outliers : bool
+        Whether to look for hot pixels, cosmic rays, filler and lamps.
+    operator : LinearOperator or matrix
+        Any linear map from the scene to one plane of the image, in place of a PSF. If the two differ in size, give
+        the scene's as `shape`.
+    likelihood : subclass of Likelihood
+        Your own loss.
+    truth : array
+        The sharp image, for the rule `oracle` and the history's `error`.
+    step : float
+        The step of `gd` or `sgd`.
+    tile : int, 'auto' or None
+        The side of the pieces in which a large image is restored.
+    rng : int or Generator
+        The seed of `sgd`.
+    progress : bool or callable
+        True for a bar on a terminal, or a function that takes the share done.
+    workers : int
+        The number of threads. By default one for each CPU.
+    device : str
+        A GPU of torch's, such as `cuda`.
+    **options
+        `region` or `trail`, the rows and columns to find the PSF from; `only`, those or a mask of the one part to
+        restore; and the method's own options.
 
+    Returns
+    -------
+    Restoration
+        The image, what was chosen, and the verdict.
+
+    Examples
+    --------
     >>> from skimage.data import camera
     >>> from deblur import simulate
     >>> blurred, truth, psf = simulate(camera()[64:192, 160:288] / 255, "disk:3", sigma=0.004)
     >>> result = restore(blurred, psf)
-    >>> bool(np.linalg.norm(result.image - truth) < 0.5 * np.linalg.norm(blurred - truth)), result.warnings
-    (True, ())
+    >>> bool(np.linalg.norm(result.image - truth) < 0.5 * np.linalg.norm(blurred - truth)), result.verdict.outcome
+    (True, 'improved')
     """
-    scene, loaded = opened(image, psf, channel_axis, mask, truth)
-    given = {"method": method, "stop": stop, "parameter": parameter, "noise": noise, "boundary": boundary, "rng": rng}
-    given |= {
-        "amount": amount,
-        "grain": grain,
-        "device": image.device if is_tensor(image) and device is None else device,
-    }
-    settings = Settings.of(
-        **given, saturation=saturation, outliers=outliers, offset=offset, tile=tile, step=step, **options
-    )
-    if not is_dask(scene.pixels):
-        require_memory(
-            scene.pixels.size * np.result_type(scene.pixels.dtype, "f4").itemsize,
-            "use restore_file or a Dask array, which work in pieces",
-        )
+    if stray := sorted(options.keys() & {*OF_FILES}):
+        raise DeblurError(f"there is no option {stray[0]!r} for an array: leave it out, or use restore_file")
+    shape, device = options.pop("shape", None) if operator is not None else None, _device(image, device)
+    settings = Settings(psf, operator, likelihood, method, stop, parameter, noise, boundary, mask, saturation, outliers)
+    settings = replace(settings, offset=offset, tile=tile, rng=rng, amount=amount, grain=grain, device=device)
+    plan, observation = observe(image, settings.updated(step=step, **options), channel_axis, truth, shape)
     with threads.limit(workers), bar(progress) as advance:
-        restorer = Restorer(scene, psf, loaded, settings)
-        if not is_dask(scene.pixels):
-            result = restorer.restore(advance)
-            return replace(result, image=like(image, result.image)) if is_tensor(image) else result
-        from .lazy import as_dask
+        if is_dask(observation.pixels):
+            from .lazy import as_dask
 
-        return restorer.result(as_dask(restorer))
+            plan, samples = complete(plan, observation)
+            return Restoration(as_dask(plan, observation), plan, samples)
+        result = in_memory(plan, observation, advance)
+    return result._with(image=like(image, result.image)) if is_tensor(image) else result
+
+
+def in_memory(plan: Plan, observation: Observation, advance: Progress = lambda share: None) -> Restoration:
+    dtype, set_aside = np.result_type(observation.pixels.dtype, "f4"), Counter[str]()
+    needed = math.prod(observation.axes.shape) * dtype.itemsize
+    require_memory(needed, "use restore_file or a Dask array, which work in pieces")
+    plan, samples = complete(plan, observation)
+    image = np.empty(result_shape(plan, observation), dtype)
+    for place, values in execute(plan, observation, samples, advance, set_aside=set_aside):
+        image[place] = values
+    return Restoration(image, plan, samples, set_aside)
 
 
 def estimate_psf(
@@ -92,27 +154,88 @@ def estimate_psf(
     mask: Any = None,
     saturation: float | None = None,
     workers: int | None = None,
-) -> EstimatedPSF:
-    """Estimate the PSF of a picture, a star field or a stack, in linear light, from the image alone.
+) -> psfs.EstimatedPSF:
+    """Estimate the PSF of a picture, a star field or a stack from the image alone.
 
-    `model` is `gaussian`, `disk`, `motion` or `stars`; by default the PSF may take any form. `region` is the rows and
-    columns to look at, as `np.s_[100:400, 200:600]`. `trail` is those around the trail of one light.
-    With `varying`, it may find a `Field` or a moving subject, as `restore` does.
-    The result can be given to `restore` as its PSF.
+    Parameters
+    ----------
+    image : array
+        In linear light.
+    model : {'gaussian', 'disk', 'motion', 'stars'}
+        By default the PSF may take any form.
+    region, trail : tuple of slice
+        The rows and columns to look at, as `np.s_[100:400, 200:600]`, or those around the trail of one light.
+    varying : bool
+        Whether it may find a `Field` or a moving subject, as `restore` does.
+    channel_axis, mask, saturation, workers
+        As in `restore`.
+
+    Returns
+    -------
+    EstimatedPSF
+        It can be given to `restore` as its PSF. `psf` is the kernel, which is one pixel unless `blurred`, and `spec`
+        its model, if one fits. `chance` is that of doing clear good, `outcome`, `advice` and `warnings` are as in a
+        verdict, and `doubtful` is true if that is `unsure` or `failed`. `only` is the mask of a moving subject.
+
+    Examples
+    --------
+    >>> from skimage.data import camera
+    >>> from deblur import simulate
+    >>> estimate_psf(simulate(camera()[64:192, 160:288] / 255, "disk:3", sigma=0.004).data, "disk").psf.shape
+    (7, 7)
     """
+    region = np.s_[:, :] if region is None and not varying else region
+    settings = Settings(f"auto:{model or ''}", mask=mask, saturation=saturation, region=region, trail=trail)
     with threads.limit(workers):
-        scene, _ = opened(image, spec := f"auto:{model or ''}", channel_axis, mask)
-        region = np.s_[:, :] if region is None and not varying else region
-        return psfs.estimated(scene, spec, Settings(region=region, trail=trail, saturation=saturation))
+        _, observation = observe(image, settings, channel_axis)
+        return psfs.EstimatedPSF.of(find_blur(observation, psfs.model_of(settings.psf), settings))
 
 
-def opened(
-    image: Any, psf: Any, channel_axis: int | None, mask: Any, truth: Any = None
-) -> tuple[Observation, list[Loaded]]:
-    """A user's arrays as a scene, and the PSFs that were given for it."""
-    loaded, pixels = psfs.given(psf), as_image(image)
-    has_depth = pixels.ndim - (channel_axis is not None) > 2 and (channel_axis is not None or pixels.shape[-1] > 4)
-    layout = Axes.of_array(pixels.shape, psfs.axes_of(psf, loaded, has_depth), channel_axis, len(loaded) or 1)
+def observe(
+    image: Any, settings: Settings, channel_axis: int | None = None, truth: Any = None, shape: Any = None
+) -> tuple[Plan, Observation]:
+    """A user's arrays as an observation, and the plan so far, which has the blur if that was given."""
+    pixels, blur = as_image(image), psfs.given(settings.psf)
+    if settings.operator is not None:
+        settings, blur, axes = _with_operator(settings, pixels.shape, channel_axis, shape)
+    else:
+        has_depth = pixels.ndim - (channel_axis is not None) > 2 and (channel_axis is not None or pixels.shape[-1] > 4)
+        ndim = psfs.axes_of(settings.psf, blur, has_depth)
+        axes = Axes.of_array(pixels.shape, ndim, channel_axis, len(blur.psfs) if blur else 1)
+    settings.check_boxes(axes.size)
     ceiling = float(np.iinfo(pixels.dtype).max) if pixels.dtype.kind in "iu" else None
-    mask, truth = as_mask(mask, layout), None if truth is None else as_image(truth, "the truth")
-    return Observation(pixels, layout, mask, truth, ceiling), loaded
+    mask, truth = as_mask(settings.mask, axes), None if truth is None else as_image(truth, "the truth")
+    return Plan(replace(settings, mask=None), blur=blur), Observation(pixels, axes, mask, truth, ceiling)
+
+
+def _with_operator(
+    settings: Settings, data: tuple[int, ...], channel_axis: int | None, shape: Any
+) -> tuple[Settings, Estimate, Axes]:
+    """A `Blur` is a PSF and its borders. Any other operator takes whole frames, and is used as it is."""
+    from ..operators.blur import Blur, as_operator, as_system
+
+    A, defaults = settings.operator, Settings()
+    for name in "psf", "boundary", "offset", "tile", "region", "trail", "only":
+        if not np.array_equal(getattr(settings, name), getattr(defaults, name)):
+            raise DeblurError(f"an operator is the whole of the blur, on whole frames: leave `{name}` out")
+    rows = math.prod(as_operator(A).data_shape)
+    ndim = len(data) - (channel_axis is not None or rows != math.prod(data))
+    axes = Axes.of_array(data, max(ndim, 1), channel_axis, 1)
+    if rows != math.prod(axes.size):
+        raise DeblurError(f"the operator gives {rows} values, and the image's planes are {axes.size}: make them agree")
+    is_square = math.prod(as_operator(A).shape) == rows
+    operator, _ = as_system(A, np.zeros(axes.size), axes.size if shape is None and is_square else shape)
+    if isinstance(A, Blur):
+        settings = replace(settings, psf=A.psf, operator=None, boundary=A.boundary)
+        return settings, Estimate((Loaded(A.psf, (), None, "operator"),)), axes
+    if len(operator.shape) != ndim:
+        raise DeblurError("the operator's scene is not of the image's size: give that as `shape`, with as many axes")
+    if operator.shape != axes.size and (settings.passive or settings.amount < 1 or settings.grain):
+        raise DeblurError(
+            "the scene is not of the image's size, so the two cannot be mixed: leave amount and grain out"
+        )
+    return replace(settings, operator=operator, tile=None), Estimate(()), axes
+
+
+def _device(image: Any, device: Any) -> Any:
+    return image.device if is_tensor(image) and device is None else device

@@ -1,26 +1,49 @@
-"""The PSF of each channel: as given, as corrected by a look at the image, or estimated from it."""
+"""The PSF as the user gives it: values, a file, a spec, an earlier estimate, or a word that asks for one."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .. import psf as models
 from ..backend.arrays import is_tensor, to_host
-from ..camera.survey import Survey
 from ..errors import DeblurError, unknown
-from ..estimate import MODELS, Tone, find_blur, review
-from ..estimate.estimator import EstimatedPSF
-from ..observation import Observation
+from ..estimate import MODELS, STARS, Estimate
+from ..psf import load_each
 from ..psf.field import Kernel, members
 from ..psf.geometry import profiles, spread
 from ..psf.sampling import Grid
-from ..settings import Settings
-from .findings import Finding
+from .assess import doubts, outcome_of
 
-STARS = "stars"
+
+@dataclass(frozen=True, eq=False)
+class EstimatedPSF:
+    """A PSF found from the blurred image alone. `estimate_psf` describes it."""
+
+    psf: Any
+    spec: str | None
+    reason: str
+    warnings: tuple[str, ...]
+    outcome: str
+    advice: str
+    chance: float
+    blurred: bool
+    doubtful: bool
+    only: np.ndarray | None = field(repr=False)
+    _blur: Estimate = field(repr=False)
+
+    @classmethod
+    def of(cls, blur: Estimate) -> "EstimatedPSF":
+        outcome, warnings = outcome_of(blur), tuple(finding.text for finding in doubts(blur))
+        spec, advice = blur.psfs[0].spec if len(blur.psfs) == 1 else None, "" if outcome == "improved" else blur.advice
+        trust = outcome, advice, blur.chance or 0.0, blur.blurred, outcome in ("unsure", "failed")
+        return cls(kernels(blur), spec, blur.reason, warnings, *trust, blur.subject, blur)
+
+
+def kernels(blur: Estimate) -> Any:
+    """The one kernel, or a list with each channel's."""
+    found = [each.kernel for each in blur.psfs]
+    return found if len(found) > 1 else found[0] if found else None
 
 
 def is_auto(psf: Any) -> bool:
@@ -40,40 +63,22 @@ def model_of(spec: str) -> str | None:
     return model
 
 
-def axes_of(psf: Any, loaded: list[models.Loaded], has_depth: bool) -> int:
-    """How many axes the blur has. One that is left open takes in the depth of a stack."""
-    return loaded[0].kernel.ndim if loaded else 2 + (has_depth and model_of(psf) is None)
-
-
-def given(psf: Any, image: Grid | None = None) -> list[models.Loaded]:
-    """The user's PSFs, one for all channels or one for each; none if it is to be estimated."""
+def given(psf: Any, image: Grid | None = None) -> Estimate | None:
+    """The user's PSFs, one for all channels or one for each; None if they are to be estimated."""
     if is_auto(psf):
         model_of(psf)
-        return []
-    psf = to_host(psf) if is_tensor(psf) else psf
-    loaded = models.load_each(psf.psf if isinstance(psf, EstimatedPSF) else psf, image)
+        return None
+    if isinstance(psf, EstimatedPSF):  # It may be of another picture, so its doubts stand, but not its confidence.
+        return replace(psf._blur, chance=None, reason="") if psf.outcome == "improved" else psf._blur
+    loaded = load_each(to_host(psf) if is_tensor(psf) else psf, image)
     if len({each.kernel.ndim for each in loaded}) > 1:
         raise DeblurError("some of the PSFs are 2-D and some 3-D: give the same kind for every channel")
-    return loaded
+    return Estimate(tuple(loaded))
 
 
-def stated(image: Grid) -> list[models.Loaded]:
-    """The PSF of each channel from its file's own account of the microscope; none unless that is whole."""
-    if not image.optics or any(each.lacks({}) for each in image.optics):
-        return []
-    loaded = models.load_each([each.model or "widefield" for each in image.optics], image)
-    doubt = "The PSF is a widefield microscope's, as the file names no other that has a model: check that."
-    return [
-        each if optics.model else replace(each, warnings=(doubt,))
-        for each, optics in zip(loaded, image.optics, strict=True)
-    ]
-
-
-def of_estimate(found: EstimatedPSF) -> list[models.Loaded]:
-    label = "estimated across the frame" if isinstance(found.psf, models.Field) else found.spec or "estimated"
-    labels = found._labels or [label + " on a moving subject" * (found.only is not None)]
-    kernels = found.psf if isinstance(found.psf, list) else [found.psf]
-    return [models.Loaded(kernel, found.warnings, None, label) for kernel, label in zip(kernels, labels, strict=True)]
+def axes_of(psf: Any, blur: Estimate | None, has_depth: bool) -> int:
+    """How many axes the blur has. One that is left open takes in the depth of a stack."""
+    return blur.psfs[0].kernel.ndim if blur else 2 + (has_depth and model_of(psf) is None)
 
 
 def check_size(kernel: Kernel, size: tuple[int, ...]) -> None:
@@ -83,46 +88,3 @@ def check_size(kernel: Kernel, size: tuple[int, ...]) -> None:
             raise DeblurError(f"the PSF is {k} pixels across, and the image only {n}: check the PSF's size and units")
 
 
-def estimated(scene: Observation, spec: str, settings: Settings, tones: Sequence[Tone | None] = ()) -> EstimatedPSF:
-    found = find_blur(scene, model_of(spec), settings, tones)
-    kernels, chance = [each.kernel for each in found.psfs], 1.0 if found.chance is None else found.chance
-    outcome = (
-        ("improved" if chance >= 0.8 else "unsure") if found.blurred else "sharp" if found.sharp > 0.5 else "failed"
-    )
-    warnings = {
-        "unsure": (f"The PSF is doubtful: {found.doubt}.",),
-        "failed": (f"No PSF was found that can be trusted: {found.doubt}.",),
-    }.get(outcome, ())
-    return EstimatedPSF(
-        kernels[0] if len(kernels) == 1 else kernels,
-        found.psfs[0].spec if len(kernels) == 1 else None,
-        found.reason,
-        warnings,
-        outcome,
-        found.advice * (outcome != "improved"),
-        chance,
-        found.subject,
-        found.tone,
-        tuple(each.label for each in found.psfs),
-        found.proposer == STARS,
-        found.rivals,
-    )
-
-
-def reviewed(scene: Observation, survey: Survey) -> tuple[np.ndarray, tuple[Finding, ...]]:
-    """The PSF to use for a picture, after a look at the given one where the picture is best textured."""
-    model, layout = survey.model, scene.axes
-    sides = [min(n, review.side(model.blur.psf)) for n in layout.size]
-    centres = [(part.start + part.stop) // 2 for part in survey.boxes[0]]
-    starts = [min(max(0, c - side // 2), n - side) for c, side, n in zip(centres, sides, layout.size, strict=True)]
-    planes = scene.read(layout.region(0, survey.frame, [slice(a, a + n) for a, n in zip(starts, sides, strict=True)]))
-    observed, faults = model.inspect(planes)
-    unusable = [each for each in (faults.missing, observed >= model.white, model.glare(observed)) if each is not None]
-    psf, size, turned = review.review(np.where(np.any(unusable, (0, 1)), np.nan, observed.mean(0)), model.blur.psf)
-    if size == 1 and not turned:
-        return psf, ()
-    signs = [f"{size:.0%} of its size"] * (size != 1) + ["turned by 180°"] * turned
-    text = f"The PSF does not seem to fit this image, whose blur is {' and '.join(signs)}. "
-    if psf is model.blur.psf:
-        return psf, (Finding("psf-narrow", size, text + "Some blur is left: try a wider PSF."),)
-    return psf, (Finding("psf-changed", size, text + "It was changed to suit; name a method to use it as given."),)

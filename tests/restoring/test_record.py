@@ -36,6 +36,10 @@ def record_of(name):
     return read_image(name).metadata["deblur"]
 
 
+def checksum(name):
+    return hashlib.sha256(Path(name).read_bytes()).hexdigest()
+
+
 def same(one, other):
     return np.array_equal(read_image(one).pixels, read_image(other).pixels)
 
@@ -68,16 +72,16 @@ def test_a_webp_with_a_record_keeps_its_alpha():
     np.testing.assert_array_equal(Image.open("a.webp"), pixels)
 
 
-def test_the_record_says_how_it_was_made_and_names_no_folder(tmp_path):
+def test_the_record_says_how_it_was_made_and_names_no_file(tmp_path):
     np.save("psf.npy", PSF)
     write_image("part.png", np.full_like(PIXELS, 255))
     files = {"psf": tmp_path / "psf.npy", "only": str(tmp_path / "part.png"), "truth": str(tmp_path / "in.png")}
     result = restore_file(tmp_path / "in.png", tmp_path / "out.png", amount=0.5, saturation=np.inf, **files)
     stored, printed = record_of("out.png"), json.loads(json.dumps(result.record(), allow_nan=False))
-    assert stored["source_sha256"] == hashlib.sha256(Path("in.png").read_bytes()).hexdigest()
-    assert (stored["source"], stored["psf"], stored["settings"]["amount"]) == ("in.png", "psf.npy", 0.5)
+    assert stored["source_sha256"] == checksum("in.png")
+    assert (stored["source"], stored["psf"], stored["settings"]["amount"]) == (None, "given", 0.5)
     assert all(stored[key] == printed[key] for key in ("version", "method", "parameter", "verdict", "settings"))
-    assert tmp_path.name not in json.dumps(stored)
+    assert not any(name.encode() in Path("out.png").read_bytes() for name in (tmp_path.name, "in.png", "psf.npy"))
     np.testing.assert_allclose(unpack(stored["used"]["psfs"][0]), PSF, rtol=1e-6)
 
 
@@ -220,7 +224,7 @@ def test_an_unchanged_jpeg_keeps_its_own_bytes(options):
     for name, source in ("out.jpg", "in.jpg"), ("again.jpg", "out.jpg"):
         written = Path(name).read_bytes()
         assert written.endswith(original[original.index(b"\xff\xdb") :]) and written.count(b"deblur\0") == 1
-        assert same(name, "in.jpg") and record_of(name)["source"] == source
+        assert same(name, "in.jpg") and record_of(name)["source_sha256"] == checksum(source)
 
 
 def test_unchanged_pixels_stay_exact_under_a_curve_and_transparency():

@@ -18,7 +18,6 @@ import deblur
 from deblur.cli import main
 from deblur.io import limits
 from deblur.io.formats import READ_SUFFIXES
-from deblur.pipeline.look import Look
 from deblur.viewer import layers
 from deblur.viewer.job import Job
 
@@ -45,7 +44,7 @@ def test_channels_become_layers_with_names_and_a_scale(tmp_path, monkeypatch, la
 def test_a_preview_is_of_the_frame_that_is_looked_at():
     frames = np.stack([observe(k * grey(48), deblur.psf.disk(2), 0.004)[1] for k in range(1, 7)]).astype("f4")
     job = Job(deblur.Picture(frames.reshape(3, 2, 44, 44), "TCYX"), None, "disk:2")
-    picture, corner = job.preview(job.drafts(np.s_[5:25, 8:99], {0: 2}), Look(0))
+    picture, corner = job.preview(job.windows(np.s_[5:25, 8:99], {0: 2}), 0, 0)
     assert corner == [2, 0, 5, 8]
     np.testing.assert_array_equal(picture.pixels[0], frames[4:, 5:25, 8:])
 

@@ -5,48 +5,50 @@ from collections import Counter
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ..camera.survey import Survey
 from ..observation import Observation
 from ..operators import Convolution
 from ..psf.geometry import spread
+from .patch import Patch
 
 _STARS = "stars", "Stars and diffuse light are restored as two layers, which keeps their flux and leaves no rings."
 
 
-def suited(surveys: list[Survey], scene: Observation, has_stars: bool) -> tuple[str, str]:
-    """The method for most of the channels of a scene, and a sentence that says why."""
-    if has_stars and surveys[0].model.blur.boundary != "full":
-        return _STARS
-    return Counter(_suited(survey, scene) for survey in surveys).most_common(1)[0][0]
+def method_for(samples: list[Patch], observation: Observation, has_stars: bool) -> tuple[str, str]:
+    """The method for most of the channels, and a sentence that says why."""
+    return Counter(_method(sample, observation, has_stars) for sample in samples).most_common(1)[0][0]
 
 
-def is_picture(survey: Survey) -> bool:
+def is_picture(sample: Patch) -> bool:
     """Whether it is a 2-D scene that goes on past the frame, and so has the spectrum of a photograph."""
-    blur = survey.model.blur
-    return len(blur.shape) == 2 and blur.boundary == "unknown" and not survey.sparse
+    blur, camera = sample.channel.blur, sample.channel.camera
+    return isinstance(blur, Convolution) and len(blur.shape) == 2 and blur.boundary == "unknown" and not camera.sparse
 
 
-def _suited(survey: Survey, scene: Observation) -> tuple[str, str]:
-    blur, traits = survey.model.blur, survey.model.traits
-    psf = blur.psf
+def _method(sample: Patch, observation: Observation, has_stars: bool) -> tuple[str, str]:
+    camera, blur, kind = sample.channel.camera, sample.channel.blur, observation.kind
+    if not isinstance(blur, Convolution):
+        return "tv", "Total variation suits any operator, and invents no detail."
+    psf, scale, floor = blur.psf, camera.statistics.scale, camera.statistics.floor
+    if has_stars and blur.boundary != "full":
+        return _STARS
     if psf.min() >= -0.01 * psf.max():
-        if (survey.sparse or scene.kind) and _pointedness(survey.model.inspect(survey.planes)[0], psf) > 0.6:
-            if scene.kind == "sky" and psf.ndim == 2 and blur.boundary != "full":
+        if (camera.sparse or kind) and _pointedness(camera.inspect(sample.planes, blur)[0], psf) > 0.6:
+            if kind == "sky" and psf.ndim == 2 and blur.boundary != "full":
                 return _STARS
             return "rl-fast", "Richardson-Lucy suits points of light on a dark ground, and keeps their flux."
-        if scene.kind and scene.axes.frames > 1:
+        if kind and observation.axes.frames > 1:
             return "rl-fast", "Richardson-Lucy treats bright and dim frames alike, so they stay in proportion."
-        if psf.ndim == 3 and spread(abs(psf)) > 5 and traits.floor > -5 * traits.sigma:
+        if psf.ndim == 3 and spread(abs(psf)) > 5 and floor > -5 * camera.sigma:
             return "rl-fast", "Richardson-Lucy suits a stack that is full of out-of-focus light."
     if psf.ndim > 3:
         return "cgls", "CGLS takes any number of axes."
-    if survey.sparse:
+    if camera.sparse:
         return "tv", "Total variation suits a wide object on a dark ground, and invents no detail."
-    if psf.ndim != 2 or min(survey.planes.shape[1:]) < 24 or blur.boundary in ("zero", "full"):
+    if psf.ndim != 2 or min(sample.planes.shape[1:]) < 24 or blur.boundary in ("zero", "full"):
         return "tv", "Total variation suits this data, and assumes nothing of photographs."
-    if traits.sigma > 0.2 * traits.scale or traits.scale < 2e-4 * abs(traits.floor) or not traits.sigma:
+    if camera.sigma > 0.2 * scale or scale < 2e-4 * abs(floor) or not camera.sigma:
         return "tv", "Total variation suits an image with little signal or no noise, and invents no detail."
-    if scene.kind:
+    if kind:
         return "tv", "Total variation suits a measurement, which no prior from photographs should touch."
     return "learned", "The learned prior suits pictures like this."
 

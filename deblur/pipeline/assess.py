@@ -1,0 +1,209 @@
+"""Whether to trust a result. This alone gives the verdict, from the input and the result on a channel's sample."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import maximum_filter
+
+from ..backend import fourier
+from ..backend.vectors import norm
+from ..estimate import Estimate
+from ..observation import middle_of, relative
+from ..operators import Convolution
+from ..psf.field import members
+from ..rules.whiteness import correlation
+from .evidence import Spectra, overshoot
+from .findings import Finding, warned
+from .kinds import is_picture
+from .patch import Patch
+
+OUTCOMES = {
+    "improved": "Improved.",
+    "unsure": "Restored, but it may be no better: look at it.",
+    "failed": "Failed: it looks blurred, but could not be restored, so it is as it was.",
+    "sharp": "Sharp already, or there is nothing to gain.",
+}
+
+_SURE = 0.8  # the chance of clear good from which an estimated PSF is trusted
+_LITTLE = 1.1  # a gain in resolution that nobody would see
+_SIDE = 384  # of the central part of a large sample that is looked at
+_PROBED = 64  # likewise for the gain in noise
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether a restoration worked.
+
+    Attributes
+    ----------
+    misfit : float
+        What the result leaves of the data, over the noise: near 1, or up to 5 for JPEG and real lenses.
+    resolution_gain : float or None
+        How many times as much of the frequency range is passed as before. None under an `operator` that has no PSF.
+    noise_gain : float
+        How many times as strong the noise is in the result as in the data.
+    findings : tuple
+        What was noticed in the result.
+    outcome : str
+        `improved`; `unsure` (look at it); `failed` (it is blurred, but the input comes back); or `sharp` (there is
+        nothing to gain, and the input comes back).
+    advice : str
+        What to try next, unless the outcome is `improved`.
+
+    Examples
+    --------
+    >>> print(Verdict(1.04, 2.5, 1.3))
+    Resolution × 2.5, noise × 1.3; the residual is 1.0 times the noise.
+    """
+
+    misfit: float
+    resolution_gain: float | None
+    noise_gain: float
+    findings: tuple[Finding, ...] = ()
+    outcome: str = "improved"
+    advice: str = ""
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(finding.text for finding in self.findings)
+
+    def __str__(self) -> str:
+        start = "Noise" if self.resolution_gain is None else f"Resolution × {self.resolution_gain:.1f}, noise"
+        return f"{start} × {self.noise_gain:.1f}; the residual is {self.misfit:.1f} times the noise."
+
+
+def assess(sample: Patch, blur: Estimate, found: Sequence[Finding]) -> Verdict:
+    """The verdict on one channel, with what was `found` while its plan was made."""
+    outcome, codes = outcome_of(blur), {finding.code for finding in found}
+    if sample.channel.solver is None:
+        advice = "report" if codes & {"flat", "little-gain"} else blur.advice * (outcome != "improved")
+        return Verdict(0.0, 1.0, 1.0, (), "failed" if outcome == "failed" else "sharp", advice)
+    if _is_flat(sample):
+        return Verdict(0.0, 1.0, 1.0, (_FLAT,), "unsure", "report")
+    gain = _spectra(sample).resolution_gain() if isinstance(sample.problem.operator, Convolution) else None
+    noise_gain = _noise_gain(sample) if sample.noise_gain is None else sample.noise_gain
+    verdict = Verdict(_residual(sample) / _sigma(sample), gain, noise_gain)
+    if outcome == "unsure":
+        return replace(verdict, outcome="unsure", advice=blur.advice)
+    # An estimate has been scored against the picture already.
+    wrong = None if blur.chance is not None or "psf-misfit" in codes else misfit(sample)
+    if wrong or codes & {"psf-changed", "psf-narrow", "psf-misfit"}:
+        advice = "auto" if is_picture(sample) else "report"
+        return replace(verdict, findings=(wrong,) if wrong else (), outcome="unsure", advice=advice)
+    if gain is not None and gain < _LITTLE:
+        cause = "the blur is very slight" if _is_slight(sample) else "noise hides the detail that the blur weakened"
+        text = f"There is little to gain: {cause}. The input may serve as well as the result."
+        return replace(verdict, findings=(Finding("little-gain", gain, text),), outcome="unsure", advice="report")
+    return verdict
+
+
+def worst(verdicts: Sequence[Verdict]) -> Verdict:
+    """Of several channels: that of the least sure one that fits worst."""
+    return max(verdicts, key=lambda each: (each.outcome == "unsure", each.outcome != "sharp", each.misfit))
+
+
+def outcome_of(blur: Estimate) -> str:
+    """What the evidence for a blur allows, before anything is restored."""
+    if not blur.blurred:
+        return "sharp" if blur.sharp > 0.5 else "failed"
+    return "improved" if blur.chance is None or blur.chance >= _SURE else "unsure"
+
+
+def doubts(blur: Estimate) -> tuple[Finding, ...]:
+    """The warnings about its PSFs."""
+    start = {"unsure": "The PSF is doubtful", "failed": "No PSF was found that can be trusted"}.get(outcome_of(blur))
+    texts = [text for each in blur.psfs for text in each.warnings] + [f"{start}: {blur.doubt}."] * bool(start)
+    return warned("psf", dict.fromkeys(texts))
+
+
+_FLAT = Finding("flat", 0.0, "The image is flat, so there is nothing to gain.")
+
+
+def futile(sample: Patch) -> Finding | None:
+    """Why no solve could gain anything, if that is plain without one."""
+    if not isinstance(blur := sample.channel.blur, Convolution) or blur.boundary == "full":
+        return None
+    if _is_slight(sample):
+        return Finding("little-gain", 1.0, "There is little to gain: the blur is very slight.")
+    return _FLAT if _is_flat(sample) else None
+
+
+def misfit(sample: Patch) -> Finding | None:
+    """The evidence, if there is any, that the PSF is wrong."""
+    if _is_flat(sample) or not (signs := _signs_of_a_wrong_psf(sample)):
+        return None
+    suspect = "PSF" if sample.solver.stop == "auto" else "PSF, or else the parameter,"
+    cure = "estimate it from a region in one plane of focus" if sample.planes.ndim == 3 else "measure it from a bead"
+    text = (
+        f"The {suspect} does not seem to fit this image: {'; '.join(signs)}. "
+        f"Try a smaller PSF, check which way round it is, or {cure}."
+    )
+    return Finding("psf-misfit", _residual(sample) / _sigma(sample), text)
+
+
+def _signs_of_a_wrong_psf(sample: Patch) -> list[str]:
+    """Each limit lies beyond what the right PSF gives on photographs, print, textures, stars and JPEG files."""
+    problem, point, camera, left = sample.problem, sample.point, sample.channel.camera, _residual(sample)
+    data, restored, blur = _centre(problem.observed), _centre(problem.shown(point.x)), problem.operator
+    if math.prod(data.shape[1:]) < 32 * 32 or min(data.shape[-2:]) < 32:
+        return []
+    large = left > max(0.012 * camera.statistics.scale, 1.5 * camera.sigma)
+    structured = large and correlation(_centre(problem.residual(point.predicted))) > 12
+    signs = {"the residual looks like an image, not like noise": structured}
+    if isinstance(blur, Convolution):
+        if problem.likelihood.saturated is not None and restored.shape == data.shape:  # It overshoots by right.
+            near = maximum_filter(_centre(problem.likelihood.saturated), (1, *(2 * k for k in blur.psf.shape)))
+            restored = np.where(near, data, restored)
+        both, negative = overshoot(data, restored)
+        both *= data.ndim < 4  # Out-of-focus light lifts a stack's darkest values, so the result goes below by right.
+        signs["the result rings far past the data's range"] = both > 0.16 or (negative > 0.06 and not camera.sparse)
+    is_whole = problem.count > 0.999 * problem.observed.size  # Holes and clipping add detail.
+    if data.ndim == 3 and getattr(blur, "uniform", False) and is_whole:
+        spectra, noise = _spectra(sample), camera.sigma**2 + 1.5 * min(left, 4 * camera.sigma) ** 2
+        signs["the image has detail that this PSF would have removed"] = spectra.excess_detail(noise, camera.sparse) > 5
+        signs["the gaps in the PSF's spectrum are not in the image's"] = spectra.dip_depth(noise) < 0.5
+    return [sign for sign, found in signs.items() if found]
+
+
+def _is_flat(sample: Patch) -> bool:
+    return not np.ptp(sample.planes[np.isfinite(sample.planes)].astype(float))
+
+
+def _is_slight(sample: Patch) -> bool:
+    """Whether even a perfect restoration would gain little: the mean modulation transfer is near 1 already."""
+    psfs = members(getattr(sample.channel.blur, "kernel", np.ones(1)))
+    shape = tuple(max(n, 8) for n in psfs.shape[1:])
+    passed = (abs(fourier.transfer(psf, shape, "f4")) for psf in psfs)
+    return all(abs(psf).max() > 0.5 and each.mean() * _LITTLE > 1 for psf, each in zip(psfs, passed, strict=True))
+
+
+def _residual(sample: Patch) -> float:
+    return norm(sample.problem.residual(sample.point.predicted)) / sample.problem.count**0.5
+
+
+def _sigma(sample: Patch) -> float:
+    return max(sample.channel.camera.sigma, 1e-4 * sample.channel.camera.statistics.scale)
+
+
+def _noise_gain(sample: Patch) -> float:
+    """By solving again with more noise: on the middle of each crop, if two solves of that are less work."""
+    blur, size = sample.problem.operator, 0.5 * _sigma(sample)
+    if sample.solver.method.local and isinstance(blur, Convolution) and blur.boundary == "unknown":
+        sides = np.minimum(blur.data_shape, np.maximum(_PROBED, np.multiply(2, blur.reach)))
+        if 2 * np.prod(sides + blur.reach) < math.prod(blur.shape):
+            boxes = [tuple(map(middle_of, box, sides.tolist())) for box in sample.boxes]
+            sample = Patch(sample.channel, sample.planes[:, *relative(boxes[0], sample.boxes[0])], boxes)
+    probe = size * np.random.default_rng(0).standard_normal(sample.planes.shape, "f4")
+    return sample.problem.noise_gain(sample.solve(sample.problem.perturbed(probe)).x - sample.point.x, size)
+
+
+def _spectra(sample: Patch) -> Spectra:
+    problem = sample.problem
+    data = _centre(problem.observed)
+    return Spectra(data, data - _centre(problem.masked(problem.observed - sample.point.predicted)), problem.blur.psf)
+
+
+def _centre(planes: np.ndarray) -> np.ndarray:
+    return planes[:, *(middle_of(slice(0, n), _SIDE) for n in planes.shape[1:])]

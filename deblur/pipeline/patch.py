@@ -1,0 +1,153 @@
+"""Windows of one channel, posed as a problem and solved: a tile, a preview, or the crops that stand in for a frame."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from functools import wraps
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from ..backend import devices
+from ..camera import Camera, Faults
+from ..driver import Solver
+from ..observation import Box
+from ..operators import Convolution, Operator
+from ..path import Choice, History
+from ..problem import Point, Problem
+from ..psf.geometry import spread
+
+_BOOST = 1.5  # the gain of the unsharp mask at the largest amount
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """All that it takes to restore any window of a channel."""
+
+    camera: Camera
+    blur: Operator  # of a whole frame
+    device: Any = None  # torch's; None is NumPy
+    solver: Solver | None = None  # None leaves the values as they are
+    choice: Choice = Choice(0, "")  # noqa: RUF009 - in the camera's units
+
+    @property
+    def parameter(self) -> float | None:
+        """In the image's units."""
+        if self.solver is None:
+            return None
+        factor, value = self.camera.units.unit**self.solver.method.degree, self.choice.parameter
+        return value if isinstance(value, int) and factor == 1 else float(value * factor)
+
+    @property
+    def suits_devices(self) -> bool:
+        return self.solver is not None and self.solver.method.portable and getattr(self.blur, "uniform", False)
+
+
+def _once(method: Callable[[Any], Any]) -> Any:
+    """As `cached_property`, which before Python 3.12 makes threads take turns."""
+
+    @wraps(method)
+    def get(self: Any) -> Any:
+        if method.__name__ not in vars(self):
+            vars(self)[method.__name__] = method(self)
+        return vars(self)[method.__name__]
+
+    return property(get)
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """Everything beyond the fields is worked out on first use, and kept."""
+
+    channel: Channel
+    planes: np.ndarray  # as they were read, one window after another
+    boxes: list[Box]  # where in its frame each lies
+    frame: int = 0  # that of the first
+    truth: np.ndarray | None = None
+    walked: History | None = None  # the rule's walk along the method's path, if it took one
+    noise_gain: float | None = None  # if the rule measured it on its way
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def at(self, choice: Choice, point: Point | None = None, **walk: Any) -> "Patch":
+        """The same problem at another parameter, whose `point` may be known."""
+        other = replace(self, channel=replace(self.channel, choice=choice), **walk)
+        vars(other).update(posed=self.posed, **{"point": point} if point else {})
+        return other
+
+    @_once
+    def posed(self) -> tuple[Problem, Faults]:
+        camera, blur = self.channel.camera, self.channel.blur
+        problem, faults = camera.pose(self.planes, blur.window(*self.boxes) if isinstance(blur, Convolution) else blur)
+        if self.truth is None:
+            return problem, faults
+        truth = camera.units.inward(self.truth) - (faults.lamps.layer if faults.lamps else 0)
+        return replace(problem, truth=truth), faults
+
+    @property
+    def problem(self) -> Problem:
+        return self.posed[0]
+
+    @property
+    def solver(self) -> Solver:
+        assert self.channel.solver is not None
+        return self.channel.solver
+
+    @contextmanager
+    def on_device(self, problem: Problem) -> Iterator[Problem]:
+        if self.channel.device is None or not self.channel.suits_devices:
+            yield problem
+            return
+        with devices.working_on(self.channel.device) as sample:
+            yield problem.like(sample)
+
+    def solve(self, problem: Problem) -> Point:
+        """In NumPy's arrays, wherever it was worked out."""
+        with self.on_device(problem) as moved:
+            return self.solver.method.reach(moved, self.channel.choice.parameter).on_host()
+
+    @_once
+    def point(self) -> Point:
+        return self.solve(self.problem)
+
+    def mixed(self, amount: float, grain: float, dtype: np.dtype) -> np.ndarray:
+        """Up to 1, input + amount (result - input). Carrying that on would ring, so past 1 edges are steepened."""
+        if self.channel.solver is None:
+            return self.filled(dtype)
+        (problem, faults), camera = self.posed, self.channel.camera
+        image = camera.image(self.point.x, problem, faults, dtype)
+        if amount > 1:
+            image = _steepened(image, float(amount - 1), getattr(problem.operator, "psf", np.ones(1)))
+        if grain:  # what the result does not explain of the data
+            residual = problem.masked(problem.observed - self.point.predicted)
+            image += self._over_result(np.multiply(residual, float(grain) * camera.units.unit, dtype=dtype))
+        if amount < 1:
+            before = self._over_result(self.filled(dtype))
+            image = before + float(amount) * (image - before)
+        if faults.filler is not None and image.shape == self.planes.shape:
+            np.copyto(image, self.planes, where=faults.filler)
+        return image
+
+    def filled(self, dtype: np.dtype) -> np.ndarray:
+        """The planes as they were read, with values for those that had none."""
+        planes = self.planes.astype(dtype)
+        if (finite := np.isfinite(planes)).all():
+            return planes
+        return np.where(finite, planes, self.channel.camera.units.outward(self.problem.observed, dtype))
+
+    def _over_result(self, planes: np.ndarray) -> np.ndarray:
+        return self.problem.blur.over_image(planes) if self.problem.from_zero else planes
+
+
+def _steepened(planes: np.ndarray, excess: float, psf: np.ndarray) -> np.ndarray:
+    """An unsharp mask that stays within the values around each pixel, and so draws no halo.
+
+    The edges that a restoration leaves are softer where the blur was wider, but not in proportion.
+    """
+    sigma, axes = max(1.0, spread(abs(psf)) ** 0.5 / 2), range(1, planes.ndim)
+    extremes = ndimage.minimum_filter, ndimage.maximum_filter
+    lowest, highest = (extreme(planes, 2 * round(sigma) + 1, axes=axes) for extreme in extremes)
+    detail = planes - ndimage.gaussian_filter(planes, sigma, axes=axes)
+    return (planes + _BOOST * excess * detail).clip(lowest, highest)

@@ -1,0 +1,178 @@
+"""Completing a plan: the blur, then each channel's camera, the method and its parameter."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..backend import devices
+from ..camera import fit_camera
+from ..camera.fit import GLARE
+from ..driver import Solver
+from ..errors import DeblurError
+from ..estimate import STARS, find_blur, review
+from ..observation import Observation, Support, centred, planes_of
+from ..operators import Operator, explaining
+from ..path import Choice
+from ..psf.field import Kernel
+from . import assess, kinds, psfs, tiles
+from .findings import Finding
+from .patch import Channel, Patch
+from .plan import Plan
+
+_LEAST, _MOST = 1e-30, 1e9  # for a given parameter: what float32 can work with, and steps that can be waited for
+
+
+def complete(plan: Plan, observation: Observation) -> tuple[Plan, list[Patch]]:
+    """The plan with every choice made, and for each channel the sample that they were made on."""
+    settings, solvers = plan.settings, check(plan, observation)
+    blur = plan.blur or find_blur(observation, psfs.model_of(settings.psf), settings)
+    plan = plan.with_blur(blur)
+    axes, support = observation.axes, None if plan.only is None else Support.of(plan.only, observation.axes.size)
+    plan = replace(plan, axes=axes, support=support, tiles=_tiles(plan, observation, solvers[0]))
+    observation = replace(observation, support=support)
+    whole = observation.truth is not None or settings.boundary != "unknown" or not solvers[0].method.local
+    operators = [explaining(axes.size, each.kernel, settings.boundary) for each in blur.psfs] or [settings.operator]
+    samples = [_sample(plan, observation, k, operators[k % len(operators)], whole) for k in range(axes.channels)]
+    if blur.blurred and not settings.passive:
+        plan, samples = _solved(plan, observation, samples, whole)
+    channels = tuple(sample.channel for sample in samples)
+    values = tuple(channel.parameter for channel in channels)
+    parameter = None if values.count(None) == len(values) else values if len(values) > 1 else values[0]
+    return replace(plan, parameter=parameter, channels=channels), samples
+
+
+def check(plan: Plan, observation: Observation) -> list[Solver]:
+    """Refuse all that can be refused before any work."""
+    settings, axes, given = plan.settings, observation.axes, plan.blur.psfs if plan.blur else ()
+    if len(given) not in (0, 1, axes.channels):
+        cure = "give one, or name the channel_axis"
+        raise DeblurError(f"there are {len(given)} PSFs for {axes.channels} channels: {cure}")
+    for name in "region", "trail":
+        if getattr(settings, name) is not None and not psfs.is_auto(settings.psf):
+            raise DeblurError(f"a {name} is where a PSF is estimated: leave it out, or leave the PSF to be estimated")
+    solvers = settings.check(axes.channels, observation.truth is not None)
+    for each in given:
+        psfs.check_size(each.kernel, axes.size)
+    shape = result_shape(plan, observation)
+    if observation.truth is not None and observation.truth.shape != shape:
+        raise DeblurError(f"the truth has shape {observation.truth.shape}: give one of the result's shape, {shape}")
+    _tiles(plan, observation, solvers[0])
+    return solvers
+
+
+def result_shape(plan: Plan, observation: Observation) -> tuple[int, ...]:
+    """The image's own shape, unless the data are a full convolution, or another operator's."""
+    settings, axes = plan.settings, observation.axes
+    if settings.operator is not None:
+        return axes.resized(settings.operator.shape)
+    if settings.boundary != "full":
+        return axes.shape
+    loaded = plan.blur.psfs if plan.blur else observation.stated
+    if len({each.kernel.shape for each in loaded}) != 1:
+        cure = "give a PSF, of one shape for all channels"
+        raise DeblurError(f"with boundary 'full' the PSF sets the result's size: {cure}")
+    return axes.resized(explaining(axes.size, loaded[0].kernel, "full").shape)
+
+
+def _tiles(plan: Plan, observation: Observation, solver: Solver) -> tuple[tiles.Tile, ...]:
+    axes, shape = observation.axes, result_shape(plan, observation)
+    kernels = [each.kernel.shape for each in (plan.blur.psfs if plan.blur else ())] or [(1,) * len(axes.size)]
+    reach, size = tuple(np.max(kernels, axis=0).tolist()), tuple(shape[axis] for axis in axes.spatial)
+    return tiles.of_frame(axes, size, reach, solver.method, plan.settings)
+
+
+def _sample(plan: Plan, observation: Observation, channel: int, blur: Operator, whole: bool) -> Patch:
+    axes, truth = observation.axes, observation.truth
+    camera, places = fit_camera(observation, channel, blur, plan.settings, whole)
+    planes = np.concatenate([observation.read(axes.region(channel, *place)) for place in places])
+    if truth is not None:  # It is of whole frames, which may be of another size than the data's.
+        frame = plan.support.box if plan.support else (slice(None),) * len(axes.size)
+        truth = np.concatenate([planes_of(axes, truth[axes.region(channel, index, frame)]) for index, _ in places])
+    fitted = Channel(camera, blur, devices.named(plan.settings.device))
+    return Patch(fitted, planes, [box for _, box in places], places[0][0], truth)
+
+
+def _solved(plan: Plan, observation: Observation, samples: list[Patch], whole: bool) -> tuple[Plan, list[Patch]]:
+    """With a method and its parameter. Only `auto` may leave a channel alone, change a PSF or mistrust one."""
+    assert plan.blur is not None
+    settings, blur, findings = plan.settings, plan.blur, list(plan.findings)
+    method: Any = settings.method if plan.method is None else plan.method
+    is_open, parameter = settings.automatic and plan.method is None, settings.parameter
+    if plan.parameter is not None:
+        settings, parameter = replace(settings, stop="auto"), plan.parameter
+    if is_open:
+        futile = [assess.futile(sample) for sample in samples]
+        if parameter is None and all(futile):
+            return replace(plan, findings=(*findings, *filter(None, futile[:1]))), samples
+        method, why = kinds.method_for(samples, observation, blur.proposer == STARS)
+        plan = replace(plan, blur=(blur := replace(blur, reason=f"{blur.reason} {why}".strip())))
+    solvers = settings.solvers(method, parameter, len(samples), observation.truth is not None)
+    is_wary = is_open and blur.chance is None and len(samples) == 1 and kinds.is_picture(samples[0])
+    is_wary = is_wary and not solvers[0].method.layered and observation.kind != "microscope"
+    if is_wary and isinstance(given := blur.psfs[0].kernel, np.ndarray):
+        kernel, found = _reviewed(observation, samples[0], given)
+        findings += found
+        if kernel is not given:
+            plan = plan.with_blur(replace(blur, psfs=(replace(blur.psfs[0], kernel=kernel, spec=None),)))
+            samples = [_sample(plan, observation, 0, explaining(plan.axes.size, kernel, settings.boundary), whole)]
+    samples = [
+        sample if len(samples) > 1 and _is_point(sample) else _tuned(sample, solver)
+        for sample, solver in zip(samples, solvers, strict=True)
+    ]
+    misfit = assess.misfit(samples[0]) if is_wary and solvers[0].stop == "auto" else None
+    if misfit or assess.outcome_of(blur) == "unsure":
+        samples = list(map(_gentler, samples))
+    return replace(plan, method=method, findings=(*findings, *filter(None, [misfit]))), samples
+
+
+def _is_point(sample: Patch) -> bool:
+    """Whether a channel has no blur, as one of transmitted light beside fluorescence."""
+    return np.size(getattr(sample.channel.blur, "psf", ())) == 1
+
+
+def _tuned(sample: Patch, solver: Solver) -> Patch:
+    """With the parameter that the rule chooses on it, or else with the given one in the camera's units."""
+    camera, degree = replace(sample.channel.camera, lamps=not solver.method.layered), solver.method.degree
+    channel = replace(sample.channel, camera=camera, solver=solver)
+    if solver.parameter is not None:
+        value = solver.parameter / camera.units.unit**degree if degree else solver.parameter
+        if value > _MOST * camera.statistics.scale**degree:
+            raise DeblurError(f"the parameter {solver.parameter:g} is far too large: leave it out to have one chosen")
+        choice = Choice(max(value, _LEAST) if solver.method.sweep else value, "as given")
+        return replace(sample, channel=replace(channel, choice=choice))
+    sample = replace(sample, channel=channel)
+    with sample.on_device(sample.problem) as problem:
+        choice, path = solver.choose(problem)
+    if path is None:
+        return sample.at(choice)
+    point = path.kept(choice.parameter)
+    noise_gain = path.noise_gains.get(choice.parameter)
+    return sample.at(choice, point and point.on_host(), walked=path.history, noise_gain=noise_gain)
+
+
+def _gentler(sample: Patch) -> Patch:
+    """Further from harm, for a PSF that is in doubt. A parameter that was given stays."""
+    solver, choice = sample.channel.solver, sample.channel.choice
+    if solver is None or solver.rule is None:
+        return sample
+    value = solver.method.gentler(sample.problem, choice.parameter)
+    reason = "which is gentler than the rule's choice, as the PSF is in doubt"
+    return sample.at(Choice(value, reason, choice.at_edge), noise_gain=None)
+
+
+def _reviewed(observation: Observation, sample: Patch, given: np.ndarray) -> tuple[Kernel, list[Finding]]:
+    """The PSF to use for a picture, after a look at the given one where the picture is best textured."""
+    axes, camera, blur = observation.axes, sample.channel.camera, sample.channel.blur
+    box = [centred(span, review.side(given), n) for span, n in zip(sample.boxes[0], axes.size, strict=True)]
+    observed, faults = camera.inspect(observation.read(axes.region(0, sample.frame, box)), blur)
+    marks = faults.missing, observed >= camera.white, camera.trails(observed, blur, GLARE)
+    unusable = np.any([each for each in marks if each is not None], (0, 1))
+    psf, size, turned = review.review(np.where(unusable, np.nan, observed.mean(0)), given)
+    if size == 1 and not turned:
+        return psf, []
+    signs = [f"{size:.0%} of its size"] * (size != 1) + ["turned by 180°"] * turned
+    text = f"The PSF does not seem to fit this image, whose blur is {' and '.join(signs)}. "
+    if psf is given:
+        return psf, [Finding("psf-narrow", size, text + "Some blur is left: try a wider PSF.")]
+    return psf, [Finding("psf-changed", size, text + "It was changed to suit; name a method to use it as given.")]
