@@ -33,14 +33,14 @@ from .batches import CLIPPED, HELD_BACK, KNOWN, MISSING, PATCHES
 from .captures import WHITE, Capture
 
 SIDE, SHOT, PATCH, CAPTURES = 320, 144, 64, 40  # pixels, pixels, pixels, in each file
-SCENES = {"photograph": 0.86, "print": 0.06, "drawing": 0.05, "pattern": 0.01, "night": 0.02}
+SCENES = {"photograph": 0.88, "print": 0.06, "drawing": 0.05, "pattern": 0.01}
 
 
 def measured(capture: Capture, light: Tensor, rng: Generator) -> tuple[Camera, float]:
     """The camera and the strength that `deblur` finds for the middle of a shot."""
     data = capture.data(centre(light, (SHOT + 64,) * 2), rng)[:, 32:-32, 32:-32]
     pixels, options = np.moveaxis(data, 0, -1).squeeze(), {"saturation": capture.assumed and WHITE, "outliers": False}
-    observation = Observation(pixels, Axes(pixels.shape, (0, 1), *[2] * (pixels.ndim == 3)))
+    observation = Observation(pixels, Axes(pixels.shape, (0, 1), None if capture.camera.grey else 2))
     camera, _ = fit_camera(observation, 0, explaining((SHOT, SHOT), capture.given, "unknown"), Settings(**options))
     return camera, restore(pixels, capture.given, method="learned", workers=1, **options).parameter / camera.units.unit
 
@@ -96,7 +96,7 @@ def _examples(photographs: Photographs, rng: Generator, captures: int) -> Iterat
         scenes = Scenes(choose(rng, SCENES), photographs, capture.camera.curve.decode, rng, torch.device("cpu"))
         while capture.truth(centre(light := scenes((SIDE, SIDE)), (SHOT, SHOT))).std((1, 2)).min() < 0.03:
             pass
-        light = light if capture.assumed else light.clamp(max=1.5)  # Data that never clip have no lamps.
+        light = light.clamp(max=1.8)  # `restore` takes lamps out before the prior sees them.
         camera, strength = measured(capture, light, rng)
         for top, left in rng.integers(SIDE - PATCH, size=(PATCHES, 2)):
             yield example(capture, light[:, top : top + PATCH, left : left + PATCH], camera, strength, rng)
