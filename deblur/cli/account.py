@@ -13,9 +13,10 @@ from .shared import emit, say
 if TYPE_CHECKING:
     from ..files.listing import Listing, Pair
 
+Typed = dict[str, list[str]]  # the words that the user gave for each option
+
 _MOST_NAMED = 10
-
-
+_NOT_AGAIN = {"output", "overwrite", "preview", "crop", "suffix", "skip_existing", "recursive", "hold"}
 _ADVICE = {
     "gaussian": ("To remove a slight softness", "--psf auto:gaussian"),
     "motion": ("If the blur is a straight line", "--psf auto:motion"),
@@ -24,23 +25,22 @@ _ADVICE = {
     "only": ("With a box around the one part to restore", "--only X,Y,W,H"),
     "trail": ("With a box around the trail of one small light", "--trail X,Y,W,H"),
     "optics": ("With the microscope's numbers", "--psf widefield:NA,WAVELENGTH,INDEX,PIXEL,STEP"),
-    "report": ("To see the evidence, add to the same command", None),
+    "report": ("To see the evidence", "--report"),
 }
 
 
-def tell(
-    record: dict[str, Any], as_json: bool, verbose: bool, known: Collection[str] = (), is_sheet: bool = False
-) -> None:
+def tell(record: dict[str, Any], typed: Typed, known: Collection[str] = (), is_sheet: bool = False) -> None:
     """A file's record, with its outcome first. Warnings that are `known` are not said again."""
     from ..pipeline.assess import OUTCOMES, Verdict
 
-    if as_json:
+    verbose = "verbose" in typed
+    if "as_json" in typed:
         emit(json.dumps(record), f"{record['target']} was written")
     verdict = Verdict(**record["verdict"])
     if is_sheet:
         say(f"{record['target']}: a preview, with the flags under each panel. A whole run: {OUTCOMES[verdict.outcome]}")
     else:
-        say(f"{record['target']}: {OUTCOMES[verdict.outcome]} {_next_step(record, verdict.advice)}".strip())
+        say(f"{record['target']}: {OUTCOMES[verdict.outcome]} {_next_step(record, verdict.advice, typed)}".strip())
     if record["parameter"] is not None:
         light = "" if record["encoding"] == "linear" else f", in linear light ({record['encoding']} undone)"
         noticed = [each["text"] for each in record["findings"] if not each["warns"] and not verbose]
@@ -53,23 +53,25 @@ def tell(
             say(f"  warning: {warning}")
 
 
-def _next_step(record: dict[str, Any], advice: str) -> str:
-    if advice not in _ADVICE:
+def _next_step(record: dict[str, Any], advice: str, typed: Typed) -> str:
+    """A command for this file that keeps the user's flags, unless the advice needs numbers that only the user has."""
+    if advice not in _ADVICE or (advice == "report" and "report" in typed):
         return ""
     when, flags = _ADVICE[advice]
-    if flags is None:
-        return f"{when}: --report report.png --overwrite"
-    source, target = (
-        shlex.quote(f"./{name}" if name[0] == "-" else name) for name in (record["source"], record["target"])
-    )
-    return f"{when}, try: deblur restore {source} -o {target} --overwrite {flags}"
+    if "," in flags:
+        return f"{when}, give {flags}."
+    source, target = (f"./{name}" if name[0] == "-" else name for name in (record["source"], record["target"]))
+    dropped = _NOT_AGAIN if advice == "report" else {*_NOT_AGAIN, "psf", "trail"}
+    kept = [word for name, words in typed.items() if name not in dropped for word in words]
+    new = [flags, f"{target}.report.png"] if advice == "report" else flags.split()
+    return f"{when}, try: {shlex.join(['deblur', 'restore', source, '-o', target, '--overwrite', *kept, *new])}"
 
 
 class Account:
     """Tells a batch's outcomes as they come. What has one cause in many files is said once."""
 
-    def __init__(self, listing: "Listing", as_json: bool, verbose: bool, psf_warnings: set[str]) -> None:
-        self.listing, self.as_json, self.verbose, self.psf_warnings = listing, as_json, verbose, psf_warnings
+    def __init__(self, listing: "Listing", typed: Typed, psf_warnings: set[str]) -> None:
+        self.listing, self.typed, self.psf_warnings = listing, typed, psf_warnings
         self.counts = Counter(restored=0, unchanged=0, skipped=len(listing.pairs) - len(listing.todo), failed=0)
         self.warned: set[str] = set()
         self.failures: dict[str, tuple[str, list[Path]]] = {}  # by cause: the first message, and all the files
@@ -80,12 +82,12 @@ class Account:
 
         if not isinstance(outcome, DeblurError):
             self.counts["unchanged" if outcome["parameter"] is None else "restored"] += 1
-            tell(outcome, self.as_json, self.verbose, self.warned)
+            tell(outcome, self.typed, self.warned)
             self.warned |= self.psf_warnings.intersection(outcome["warnings"])
             return
         self.counts["failed"] += 1
         message = str(outcome)
-        if self.as_json:
+        if "as_json" in self.typed:
             emit(json.dumps({"format": RECORD_FORMAT, "source": str(pair.source), "error": message}))
         if isinstance(outcome, Unreadable):  # That is this file's own fault, however many share it.
             say(f"error: {message}")

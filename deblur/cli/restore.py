@@ -46,12 +46,23 @@ _EVERYDAY = (
     "overwrite",
     "verbose",
 )
-_DEFAULT = click.core.ParameterSource.DEFAULT
 _BATCHES = "suffix", "skip_existing", "recursive", "hold"
+
+
+def _words(option: click.Option, value: Any) -> list[str]:
+    if option.is_flag:
+        return (option.opts if value else option.secondary_opts)[-1:]
+    return [word for each in (value if option.multiple else [value]) for word in (option.opts[-1], each)]
 
 
 class _Grouped(click.Command):
     """Lists the few options that most people want before all the others."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Keep the options as they were typed, for the commands that are advised."""
+        values, _, order = self.make_parser(ctx).parse_args(list(args))
+        ctx.obj = {each.name: _words(each, values[each.name]) for each in order if isinstance(each, click.Option)}
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = (each for each in self.get_params(ctx) if isinstance(each, click.Option))
@@ -160,8 +171,6 @@ def restore(
     sources: tuple[Path, ...],
     output: str | None,
     psf: tuple[str, ...],
-    as_json: bool,
-    verbose: bool,
     suffix: str | None,
     skip_existing: bool,
     recursive: bool,
@@ -181,19 +190,20 @@ def restore(
     from ..progress import bar
 
     # Only what was typed overrules the record of --like.
-    options = {name: value for name, value in options.items() if context.get_parameter_source(name) is not _DEFAULT}
+    typed = context.obj
+    options = {name: options[name] for name in options.keys() & typed.keys() - {"as_json", "verbose"}}
     if psf:
         options["psf"] = list(psf) if len(psf) > 1 else psf[0]
     if output is None:
         if len(sources) > 1 or is_folder(sources[0]):
             raise click.UsageError("A preview is for one file: name one.")
-        tell(restore_file(sources[0], None, progress=True, **options).record(), as_json, verbose, is_sheet=True)
+        tell(restore_file(sources[0], None, progress=True, **options).record(), typed, is_sheet=True)
         return 0
     target = Path(output)
     into_folder = output.endswith(("/", os.sep)) or suffix is not None
     if len(sources) > 1 or any(map(is_folder, (*sources, target))) or into_folder:
         listing = Listing.of(sources, target, suffix, recursive, skip_existing)
-        account = Account(listing, as_json, verbose, batch.begin(listing, options, hold))
+        account = Account(listing, typed, batch.begin(listing, options, hold))
         with bar(True) as advance:
             for pair, outcome in batch.run(listing, options, hold, advance):
                 account.add(pair, outcome)
@@ -202,5 +212,5 @@ def restore(
         Outputs(True, sources).check(target)
         shared.say(f"{target} is there already.")
     else:
-        tell(restore_file(sources[0], target, progress=True, **options).record(), as_json, verbose)
+        tell(restore_file(sources[0], target, progress=True, **options).record(), typed)
     return 0

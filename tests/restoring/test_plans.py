@@ -232,3 +232,10 @@ def first_point(path):
 def test_a_repeat_needs_neither_the_truth_nor_the_users_rule(rule):
     first = restore_file("a.png", "first.png", **TV, **rule)
     assert restore_file("b.png", "other.png", like="first.png").parameter == first.parameter
+
+
+@pytest.mark.parametrize(("sources", "psf"), [("a.png -o out.png", "disk:6"), ("a.png b.png -o out", "gaussian:0.2")])
+def test_an_advised_command_keeps_the_flags_and_runs(sources, psf, capsys):
+    assert command(f"restore {sources} --psf {psf} --grain=0.3 --no-outliers --series 0") == 0
+    advised = capsys.readouterr().err.partition("try: deblur ")[2].splitlines()[0]
+    assert "--grain 0.3 --no-outliers --series 0" in advised and command(advised) == 0
