@@ -35,7 +35,7 @@ def halo(reach: tuple[int, ...], core: tuple[int, ...] = ()) -> tuple[int, ...]:
     """
     usual = _CORES.get(len(reach), _STACK_CORE)
     sides = zip(reach, core or [usual] * len(reach), strict=True)
-    return tuple(0 if k == 1 else int(k * (1.5 + max(0, math.log(usual / side)))) + 12 for k, side in sides)
+    return tuple(int(k * (1.5 + max(0, math.log(usual / side)))) + 12 for k, side in sides)
 
 
 def of_frame(
@@ -73,7 +73,7 @@ def _core(axes: Axes, margins: tuple[int, ...], method: Method, settings: Settin
     if whole:
         cause = f"boundary {boundary!r}" if method.local else f"method {method.name!r}"
         raise DeblurError(f"{cause} needs the whole frame, so tiles would leave seams: leave tile at 'auto'")
-    least = max(1, *map(min, size, margins))
+    least = max(map(min, size, margins))
     if int(tile) < least:
         raise DeblurError(f"a tile of {tile} is smaller than its halo for this PSF: give {least} or more, or 'auto'")
     return tuple(min(n, int(tile)) for n in size)

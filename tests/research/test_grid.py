@@ -37,12 +37,21 @@ def test_a_path_has_its_best_point(method):
 
 @pytest.mark.parametrize("stop", [rule for rule in RULES if rule != "oracle"])
 @pytest.mark.parametrize("method", FOR_PHOTOGRAPHS)
-def test_a_pair_stops_near_the_best_point_or_is_refused(method, stop):
+def test_a_pair_stops_near_the_best_point_or_is_refused(method, stop, request):
+    if (method, stop) == ("learned", "discrepancy"):
+        reason = "the residual reaches the noise three strengths before the best one, at 1.075 times its error"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     if stop in METHODS[method].refuses:
         with pytest.raises(deblur.DeblurError, match=r"makes no sense.*gcv"):
             error(method, stop)
     else:
         assert error(method, stop) < WORSE.get((method, stop), LOSS[stop]) * error(method, "oracle")
+
+
+def test_discrepancy_takes_the_first_strength_whose_residual_is_within_the_noise():
+    result = deblur.restore(DATA, PSF, method="learned", stop="discrepancy", noise=0.01)
+    *before, last = result.history["residual"] / DATA.size**0.5
+    assert result.parameter == result.history["parameter"][-1] and last <= 0.01 < min(before)
 
 
 def diagonal(size=400, sigma=1e-4):

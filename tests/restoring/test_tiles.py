@@ -28,6 +28,13 @@ def test_tiles_leave_no_seam(method, parameter):
     assert abs(tiled - whole)[16:-16, 16:-16].max() < 0.02
 
 
+@pytest.mark.parametrize(("method", "parameter"), [("tv", 1e-3), ("learned", 0.01)])
+def test_a_prior_reaches_across_a_seam_where_the_psf_does_not(method, parameter):
+    data = observe(grey(160), line := np.full((1, 9), 1 / 9), 0.01)[1]
+    whole, tiled = (deblur.restore(data, line, method=method, parameter=parameter, tile=t).image for t in (None, 80))
+    assert abs(tiled - whole).max() < 0.02
+
+
 def test_the_number_of_workers_does_not_change_the_result():
     shares = []
     one = deblur.restore(DATA, PSF, method="tv", tile=96, workers=1, progress=shares.append)
