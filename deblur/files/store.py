@@ -119,8 +119,9 @@ class Store:
 
 def _moved(values: np.ndarray, held: np.ndarray) -> bool:
     """Whether the errors count beside the light over the darkest value, which may be a camera's offset."""
-    mean = values.mean()
-    return bool(np.abs(held - values).mean() > _MAY_MOVE * (mean - max(0, values.min())) + 1e-5 * abs(mean))
+    mean, least = values.mean(), values.min()
+    allowed = _MAY_MOVE * (mean - max(0, least)) + 1e-5 * abs(mean)
+    return bool((allowed < 0.5 or least < -0.5) and np.abs(held - values).mean() > allowed)
 
 
 def _is_grey_photograph(light: Light, name: str) -> bool:
