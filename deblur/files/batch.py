@@ -41,7 +41,7 @@ def begin(listing: Listing, options: dict[str, Any], hold: bool) -> set[str]:
     given, like, blur = _given(options, "like", "truth"), options.get("like"), None
     if like is not None and hold:
         raise DeblurError("--like holds the choices of its file already: leave --hold out")
-    settings = (Plan(Settings()) if like is None else record.read(like, None, given)).carried(None, given).settings
+    settings = (Plan(Settings()) if like is None else record.read(like, None, given)).carried(None, given).effective
     with threads.limit(options.get("workers")), suppress(Incomplete):  # Each file may give the rest of a spec.
         blur = psfs.given(settings.psf)
     as_dtype(settings.dtype or "float32")
@@ -72,13 +72,13 @@ def run(listing: Listing, options: dict[str, Any], hold: bool, advance: Progress
         kept = {name: options[name] for name in options.keys() & (_OF_THE_RUN | _OF_EACH_FILE)}
         options = kept | {"like": _held(listing, options)}
     if scheduler is not None:
-        from .cluster import outcomes
+        from .cluster import WorkerDied, outcomes
 
         absolute = {name: _absolute(options[name]) for name in options.keys() & {*INPUTS}}
         work = partial(_elsewhere, Path.cwd(), options | absolute | {"scheduler": None})
-        for done, outcome in enumerate(zip(pairs, outcomes(scheduler, work, pairs), strict=True), 1):
+        for done, (pair, outcome) in enumerate(zip(pairs, outcomes(scheduler, work, pairs), strict=True), 1):
             advance(done / len(pairs))
-            yield outcome
+            yield pair, DeblurError(f"{pair.source}: {outcome}") if isinstance(outcome, WorkerDied) else outcome
         return
     for done, pair in enumerate(pairs):
         yield pair, _attempt(pair, options | {"progress": partial(_share, advance, done, len(pairs))})

@@ -212,19 +212,15 @@ def _with_operator(
     settings: Settings, data: tuple[int, ...], channel_axis: int | None, shape: Any
 ) -> tuple[Settings, Estimate, Axes]:
     """A `Blur` is a PSF and its borders. Any other operator takes whole frames, and is used as it is."""
-    from ..operators.blur import Blur, as_operator, as_system
+    from ..operators.blur import Blur, as_operator, operator_for
 
     A, defaults = settings.operator, Settings()
     for name in "psf", "boundary", "offset", "tile", "region", "trail", "only":
         if not np.array_equal(getattr(settings, name), getattr(defaults, name)):
             raise DeblurError(f"an operator is the whole of the blur, on whole frames: leave `{name}` out")
-    rows = math.prod(as_operator(A).data_shape)
-    ndim = len(data) - (channel_axis is not None or rows != math.prod(data))
+    ndim = len(data) - (channel_axis is not None or math.prod(as_operator(A).data_shape) != math.prod(data))
     axes = Axes.of_array(data, max(ndim, 1), channel_axis, 1)
-    if rows != math.prod(axes.size):
-        raise DeblurError(f"the operator gives {rows} values, and the image's planes are {axes.size}: make them agree")
-    is_square = math.prod(as_operator(A).shape) == rows
-    operator, _ = as_system(A, np.zeros(axes.size), axes.size if shape is None and is_square else shape)
+    operator = operator_for(A, axes.size, shape)
     if isinstance(A, Blur):
         settings = replace(settings, psf=A.psf, operator=None, boundary=A.boundary)
         return settings, Estimate((Loaded(A.psf, (), None, "operator"),)), axes

@@ -88,7 +88,9 @@ def solve(plan: Plan, task: Task, block: Any, mask: Any, samples: Sequence[Patch
         planes = np.where(inside := support.inside(box), planes[within], np.nan)
     is_sample = bool(samples) and axes.frames == 1 and samples[task.channel].boxes == [box]
     patch = samples[task.channel] if is_sample else Patch(channel, planes, [box])
-    counts = patch.posed[1].counts(relative(kept, box)) if channel.solver and patch.point else Counter[str]()
+    counts = Counter[str]()
+    if channel.solver:
+        _, counts = patch.point, patch.posed[1].counts(relative(kept, box))  # The solve is done here, and not by a mix.
 
     def mix(amount: float, grain: float) -> np.ndarray:
         image = patch.mixed(amount, grain, dtype)

@@ -44,7 +44,7 @@ def complete(plan: Plan, observation: Observation) -> tuple[Plan, list[Patch]]:
 
 def check(plan: Plan, observation: Observation) -> list[Solver]:
     """Refuse all that can be refused before any work."""
-    settings, axes, given = plan.settings, observation.axes, plan.blur.psfs if plan.blur else ()
+    settings, axes, given = plan.effective, observation.axes, plan.blur.psfs if plan.blur else ()
     if len(given) not in (0, 1, axes.channels):
         cure = "give one, or name the channel_axis"
         raise DeblurError(f"there are {len(given)} PSFs for {axes.channels} channels: {cure}")
@@ -96,18 +96,16 @@ def _sample(plan: Plan, observation: Observation, channel: int, blur: Operator, 
 def _solved(plan: Plan, observation: Observation, samples: list[Patch], whole: bool) -> tuple[Plan, list[Patch]]:
     """With a method and its parameter. Only `auto` may leave a channel alone, change a PSF or mistrust one."""
     assert plan.blur is not None
-    settings, blur, findings = plan.settings, plan.blur, list(plan.findings)
+    settings, blur, findings = plan.effective, plan.blur, list(plan.findings)
     method: Any = settings.method if plan.method is None else plan.method
-    is_open, parameter = settings.automatic and plan.method is None, settings.parameter
-    if plan.parameter is not None:
-        settings, parameter = replace(settings, stop="auto"), plan.parameter
+    is_open = settings.automatic and plan.method is None
     if is_open:
         futile = [assess.futile(sample) for sample in samples]
-        if parameter is None and all(futile):
+        if settings.parameter is None and all(futile):
             return replace(plan, findings=(*findings, *filter(None, futile[:1]))), samples
         method, why = kinds.method_for(samples, observation, blur.proposer == STARS)
         plan = replace(plan, blur=(blur := replace(blur, reason=f"{blur.reason} {why}".strip())))
-    solvers = settings.solvers(method, parameter, len(samples), observation.truth is not None)
+    solvers = settings.solvers(method, len(samples), observation.truth is not None)
     is_wary = is_open and blur.chance is None and len(samples) == 1 and kinds.is_picture(samples[0])
     is_wary = is_wary and not solvers[0].method.layered and observation.kind != "microscope"
     if is_wary and isinstance(given := blur.psfs[0].kernel, np.ndarray):

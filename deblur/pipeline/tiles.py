@@ -15,7 +15,8 @@ from ..priors.stages import CELL
 from ..settings import Settings
 
 _WHOLE = 1_300_000  # values in a frame that is not worth cutting
-_CORES = {1: 1 << 20, 2: 840}  # the side of a core for each number of axes; 192 for more
+_CORES = {1: 1 << 20, 2: 840}  # the side of a core for each number of axes
+_STACK_CORE = 192  # for more
 # The peak of the hungriest method, for each value of a tile and its unseen border, and for each pixel of a plane.
 _BYTES_PER_VALUE, _BYTES_PER_PIXEL = 130, 200
 
@@ -26,17 +27,23 @@ class Tile(NamedTuple):
     write: Box  # in the result
 
 
-def halo(reach: tuple[int, ...]) -> tuple[int, ...]:
-    """How far a piece reaches past its core: by then the effect of its unknown border has faded."""
-    return tuple(0 if k == 1 else 3 * k // 2 + 12 for k in reach)
+def halo(reach: tuple[int, ...], core: tuple[int, ...] = ()) -> tuple[int, ...]:
+    """How far a piece reaches past its core: by then the effect of its unknown border has faded.
+
+    Its energy falls by about e with each width of the PSF. A core that is smaller than usual has more of its pixels
+    near a border, and so takes a wider halo for the same mean error.
+    """
+    usual = _CORES.get(len(reach), _STACK_CORE)
+    sides = zip(reach, core or [usual] * len(reach), strict=True)
+    return tuple(int(k * (1.5 + max(0, math.log(usual / side)))) + 12 for k, side in sides)
 
 
 def of_frame(
     axes: Axes, result: tuple[int, ...], reach: tuple[int, ...], method: Method, settings: Settings
 ) -> tuple[Tile, ...]:
     """Each frame's tiles, for a `result` of this size, provided that they make sense and fit in memory."""
-    size, margins = axes.size, halo(reach)
-    core = _core(axes, margins, method, settings)
+    size, core = axes.size, _core(axes, halo(reach), method, settings)
+    margins = halo(reach, core)
     each = axes.colours * _BYTES_PER_VALUE + _BYTES_PER_PIXEL * (len(size) == 2)
     each *= math.prod(min(n, c + 2 * h) + k for n, c, h, k in zip(size, core, margins, reach, strict=True))
     tiles = tuple(cut(edges(size, core), margins))
@@ -60,13 +67,13 @@ def _core(axes: Axes, margins: tuple[int, ...], method: Method, settings: Settin
     if tile is None or (tile == "auto" and (whole or axes.colours * math.prod(size) <= _WHOLE)):
         return size
     if tile == "auto":
-        return tuple(min(n, max(_CORES.get(len(size), 192), 8 * h)) for n, h in zip(size, margins, strict=True))
+        return tuple(min(n, max(_CORES.get(len(size), _STACK_CORE), 8 * h)) for n, h in zip(size, margins, strict=True))
     if not isinstance(tile, Integral) or isinstance(tile, bool):
         raise DeblurError(f"tile is {tile!r}: give 'auto', a size in pixels, or None for one piece")
     if whole:
         cause = f"boundary {boundary!r}" if method.local else f"method {method.name!r}"
         raise DeblurError(f"{cause} needs the whole frame, so tiles would leave seams: leave tile at 'auto'")
-    least = max(1, *map(min, size, margins))
+    least = max(map(min, size, margins))
     if int(tile) < least:
         raise DeblurError(f"a tile of {tile} is smaller than its halo for this PSF: give {least} or more, or 'auto'")
     return tuple(min(n, int(tile)) for n in size)

@@ -105,7 +105,7 @@ def test_fits_keeps_its_header_and_gains_a_history_line(tmp_path):
     deblur.restore_file(tmp_path / "in.fits", tmp_path / "out.fits", tmp_path / "étoile [1].txt")
     written, header = fits.getdata(tmp_path / "out.fits", header=True)
     assert (header["OBJECT"], header["CRPIX1"]) == ("M 1", 12.5)
-    assert "toile [1].txt" in str(header["HISTORY"])
+    assert "deblur: restored" in str(header["HISTORY"]) and b"toile" not in (tmp_path / "out.fits").read_bytes()
     assert np.isfinite(written).all()
 
 
