@@ -31,29 +31,16 @@ WHITE, BORDER = 0.99, 16
 RESTORED = 6e5  # pixels, over the candidates of a shot that are picked at random
 HELPED, FIELD = 0.7, 0.3  # dB: a gain that is clear, and one that pays for the work of restoring with a field
 RIDGE, RANKING = 1.5, 4  # the weights of the prior and of the pairs, beside that of one finalist
-# The means of the weights' Gaussian prior, which decides wherever the shots are too few. Most are rounded from a fit
-# on 300 shots of a simpler simulator. Those of the worst cell, a model, corners and the tone are set by judgement.
+# The means of the weights' Gaussian prior, which decides wherever the shots are too few. Those of `helps` on the first
+# two lines and those of `sharp` are rounded from a fit on 300 shots of a simpler simulator. The rest are by judgement.
 PRIOR = {
     "helps": {
-        **{"one": -2, "misfit": -2.3, "mean cell": -2.8, "density": -2.3, "unblurred": -0.6, "radius": -0.3},
-        **{
-            "radius squared": -0.8,
-            "gaussian": -1.5,
-            "trails": 0.9,
-            "worst cell": -4,
-            "model": 1,
-            "corners": 4,
-            "tone": -1,
-        },
+        **{"one": -2, "misfit": -2.3, "mean cell": -2.8, "density": -2.3, "unblurred": -0.6},
+        **{"radius": -0.3, "radius squared": -0.8, "gaussian": -1.5, "trails": 0.9},
+        **{"worst cell": -4, "model": 1, "field": -0.8, "variation": 2, "corners": 2.5, "tone": -1},
     },
     "sharp": {"one": -0.4, "misfit": 2.6, "density": 3.7, "radius": -0.4, "acuity": 3.7},
 }
-UNIFORM = {"none": 5, "shake": 9, "motion": 1.5, "gaussian": 2, "disk": 2, "soft-disk": 1, "depth": 1.5, "ramp": 0.5}
-VARYING = {"none": 2, "shake": 5, "gaussian": 0.5, "roll": 4, "corners": 2.5, "subject": 3, "depth": 2, "ramp": 1}
-NAMED = {"none": "gaussian", "corners": "gaussian", "soft-disk": "disk", "subject": "motion"} | {m: m for m in MODELS}
-PARTLY = "subject", "depth", "ramp", "corners"  # the blurs that leave a part sharp
-SCENES = {"photograph": 12, "print": 2.5, "drawing": 2, "pattern": 1, "wall": 0.5, "night": 3}
-LENGTHS = {"shake": (7, 110), "roll": (8, 35), "motion": (6, 40), "subject": (8, 25), "corners": (6, 13)}
 
 
 @dataclass

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import psf
-from ..psf.field import middle
+from ..psf.field import members, middle
 from ..psf.geometry import spread
 from ..psf.sampling import resampled
 from .kernel import POINT, finish
@@ -47,6 +47,11 @@ class Candidate:
     def radius(self) -> float:
         """The RMS radius in the picture's own pixels. A field's is taken near a corner."""
         return self.zoom * spread(self.at(np.array([0.15, 0.15])))
+
+    @property
+    def variation(self) -> float:
+        """The share of a typical node's light that lies elsewhere than in the middle's PSF."""
+        return float(abs(members(self.kernel) - middle(self.kernel)).sum((1, 2)).mean() / 2)
 
     def at(self, fractions: np.ndarray | None = None) -> np.ndarray:
         """The kernel at this zoom for a place in the frame, or for its middle."""
