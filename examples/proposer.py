@@ -36,8 +36,9 @@ ROW = Proposer("double exposure", propose, Round.UNIFORM, 0.2, "auto")  # its li
 def main() -> None:
     PROPOSERS.append(ROW)
     scene = data.camera()[60:280, 160:380] / 255
-    blurred = deblur.noise.gaussian(ndimage.convolve(scene, twice(18, 30)), 0.004)
-    print(deblur.estimate_psf(blurred).reason)
+    blurred = deblur.noise.gaussian(ndimage.convolve(scene, twice(8, 6)), 0.004)
+    found = deblur.estimate_psf(blurred)
+    print(found.outcome, found.reason)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,13 @@ PRIOR = {
     },
     "sharp": {"one": -0.4, "misfit": 2.6, "density": 3.7, "radius": -0.4, "acuity": 3.7},
 }
+# How often each kind of blur is drawn, for a small and for a large shot, and the model that a user may name for it.
+UNIFORM = {"none": 5, "shake": 9, "motion": 1.5, "gaussian": 2, "disk": 2, "soft-disk": 1, "depth": 1.5, "ramp": 0.5}
+VARYING = {"none": 2, "shake": 5, "gaussian": 0.5, "roll": 4, "corners": 2.5, "subject": 3, "depth": 2, "ramp": 1}
+NAMED = {"none": "gaussian", "corners": "gaussian", "soft-disk": "disk", "subject": "motion"} | {m: m for m in MODELS}
+PARTLY = "subject", "depth", "ramp", "corners"  # the blurs that leave a part sharp
+SCENES = {"photograph": 12, "print": 2.5, "drawing": 2, "pattern": 1, "wall": 0.5, "night": 3}
+LENGTHS = {"shake": (7, 110), "roll": (8, 35), "motion": (6, 40), "subject": (8, 25), "corners": (6, 13)}
 
 
 @dataclass

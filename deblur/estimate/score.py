@@ -65,7 +65,7 @@ def features(candidate: Candidate, evidence: Evidence, tone_rank: int) -> dict[s
     return {
         "one": 1.0,
         "misfit": evidence.misfit,
-        "mean cell": float(np.mean(evidence.cells)),
+        "mean cell": max(-0.7, float(np.mean(evidence.cells))),
         "worst cell": float(np.clip(max(evidence.cells), 0, 0.7)),
         "density": evidence.density,
         "unblurred": evidence.unblurred,

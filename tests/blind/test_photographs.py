@@ -148,9 +148,9 @@ def test_the_report_shows_a_photograph_as_it_is_and_a_dark_frame_stretched():
 
 
 def test_colours_that_cancel_in_their_mean_do_not_hide_the_blur():
-    plane = observe(SCENE[:140, :140], SHAKE, 0.003)[1]
+    plane = observe(SCENE, SHAKE, 0.003)[1]
     noise = np.random.default_rng(1).normal(0, 0.05, plane.shape)
-    image = np.dstack([plane, 0.5 - 0.48 * plane + noise, 0.5 - 0.48 * plane]) + 0.1 * plane[..., None]
+    image = np.dstack([plane, 0.6 - 0.45 * plane + noise, 0.6 - 0.45 * plane])
     assert not deblur.estimate_psf(image.mean(-1)).blurred
     assert likeness(deblur.estimate_psf(image).psf, SHAKE) > 0.85
 

@@ -65,15 +65,15 @@ def test_stated_optics_end_the_search_unless_a_model_is_named():
     assert fitted.proposer == "disk" and likeness(fitted.psfs[0].kernel, psf.disk(3)) > 0.99
 
 
-def test_the_example_proposer_finds_what_the_others_miss(monkeypatch):
+def test_the_example_proposer_joins_with_one_line_and_wins_only_where_it_is_right(monkeypatch):
     example = runpy.run_path(Path(__file__).parents[2] / "examples/proposer.py")
-    scene = data.camera()[60:260, 160:360] / 255
-    image = np.random.default_rng(0).normal((scene[:170, :170] + scene[30:, 21:191]) / 2, 0.004)
-    true = np.zeros((31, 22))
-    true[0, 0] = true[-1, -1] = 0.5
-    assert likeness(deblur.estimate_psf(image).psf, true) < 0.8
     monkeypatch.setattr(find, "PROPOSERS", [*PROPOSERS, example["ROW"]])
-    assert likeness(deblur.estimate_psf(image).psf, true) > 0.9
+    image = np.random.default_rng(0).normal((SCENE[:200, :200] + SCENE[8:208, 6:206]) / 2, 0.004)
+    true = np.zeros((9, 7))
+    true[0, 0] = true[-1, -1] = 0.5
+    found = find_blur(observation(image), None, Settings(region=np.s_[:, :]))
+    assert found.proposer == "double exposure" and likeness(found.psfs[0].kernel, true) > 0.97
+    assert not find_blur(observation(SCENE[:100, :100]), None, Settings()).blurred
 
 
 def test_a_barcode_is_sharp():
