@@ -47,6 +47,8 @@ def blur(
     from ..files.source import axes_of, naming
     from ..files.store import Store
     from ..io import Outputs, Picture, create_image, read_image
+    from ..io.faults import writing
+    from ..io.formats import by_suffix
     from ..psf import load
     from ..psf.sampling import Grid
     from ..simulation import degrade
@@ -58,7 +60,8 @@ def blur(
         loaded = load(psf, Grid.of(picture))
         warnings = [*picture.metadata.get("notes", ()), *loaded.warnings]
         if picture.has_alpha:  # the frame changes size, and alpha has no part in the blur
-            picture = Picture(picture.pixels[..., :-1], picture.axes, {**picture.metadata, "alpha": False})
+            shown = picture.pixels[..., :-1] * (picture.pixels[..., -1:] > 0)  # What was hidden stays so.
+            picture = Picture(shown, picture.axes, {**picture.metadata, "alpha": False})
             warnings.append("The alpha channel was left out.")
         with naming(source):
             if picture.is_mosaic:
@@ -77,9 +80,15 @@ def blur(
                 for axis, old, new in zip(picture.axes, sharp.shape, array.shape, strict=True)
                 if old != new
             }
-            stores.append(store := Store(light, dtype, f"deblur: blurred with PSF {loaded.spec or 'given'}", origin))
+            with writing(path):
+                chosen = by_suffix(path)
+            store = Store(light, dtype, f"deblur: blurred with PSF {loaded.spec or 'given'}", origin, chosen.name)
+            store.values(array)
+            if store.loss and dtype is None and "float32" in chosen.dtypes:
+                store = store.in_floats()
+            stores.append(store)
             with create_image(path, store.like, array.shape, store.dtype, outputs) as sink:
                 store.put(sink, tuple(slice(0, n) for n in array.shape), array)
     shared.say(f"{output}: blurred with PSF {psf}; {stores[0].clipped:.2%} of the values were clipped.")
-    for warning in warnings:
+    for warning in *warnings, *(finding.text for finding in stores[0].findings):
         shared.say(f"  warning: {warning}")

@@ -30,7 +30,8 @@ Outcome = dict[str, Any] | DeblurError  # a file's record, or why there is none
 Result = TypeVar("Result")
 
 _OF_THE_RUN = {"overwrite", "scheduler", "workers"}
-_OF_EACH_FILE = {"mask", "only", "series", "truth"}  # A plan keeps these to itself, so a batch gives them to each.
+# A plan keeps these to its own picture, or to those in its units. As flags, they are for every file.
+_OF_EACH_FILE = {"mask", "only", "series", "truth", "noise", "saturation", "offset", "parameter"}
 
 
 def begin(listing: Listing, options: dict[str, Any], hold: bool) -> set[str]:
@@ -81,7 +82,10 @@ def run(listing: Listing, options: dict[str, Any], hold: bool, advance: Progress
             yield pair, DeblurError(f"{pair.source}: {outcome}") if isinstance(outcome, WorkerDied) else outcome
         return
     for done, pair in enumerate(pairs):
-        yield pair, _attempt(pair, options | {"progress": partial(_share, advance, done, len(pairs))})
+        yield (
+            pair,
+            _attempt(pair, options | {"progress": lambda share, done=done: advance((done + share) / len(pairs))}),
+        )
 
 
 def _held(listing: Listing, options: dict[str, Any]) -> Plan:
@@ -119,10 +123,6 @@ def _clashes(listing: Listing, options: dict[str, Any]) -> dict[Pair, DeblurErro
         for pair in listing.todo
         if outputs.would_change_an_input(pair.target)
     }
-
-
-def _share(advance: Progress, done: int, total: int, share: float) -> None:
-    advance((done + share) / total)
 
 
 def _guarded(pair: Pair, work: Callable[[], Result]) -> Result | DeblurError:

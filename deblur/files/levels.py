@@ -13,24 +13,30 @@ from .light import Light
 _USUAL_WHITES = [2**bits - 1 for bits in range(8, 66, 2)]
 
 
-def factor(light: Light, like: Picture) -> float:
+def factor(light: Light, like: Picture, name: str) -> float:
     """A picture keeps its look in another type, and a measurement its values, as long as the type can show them."""
     picture, white = light.picture, like.white or 1
     is_float, is_short = picture.white is None, picture.pixels.dtype.itemsize <= 2
-    if not is_float and is_short and light.scale and (white != 255 or light.is_tagged):
+    if light.is_tagged if is_float else is_short and light.scale and (white != 255 or light.is_tagged):
         return white / light.white
     if white == 1 or not (is_float or white == 255):
         return 1.0
-    top = _top(light) / (1 + is_float)  # Floats may overshoot their white.
+    # Floats may overshoot their white, and the highlights of a picture by far.
+    top = _top(light, 0.95 if is_float and light.scale else 1) / (1 + is_float)
     if top <= 1 and (is_float or picture.white == 1):
         return white
-    return 255 / next((each for each in _USUAL_WHITES if top <= each), top) if white == 255 else 1.0
+    is_stretched = white == 255 or (light.scale and name in FOR_SCREENS)
+    return white / next((each for each in _USUAL_WHITES if top <= each), top) if is_stretched else 1.0
 
 
-def _top(light: Light) -> float:
+def _top(light: Light, share: float) -> float:
+    """The highest quantile of any band of rows."""
     pixels, y = light.picture.pixels, light.picture.axes.index("Y")
     bands = (pixels[(slice(None),) * y + (slice(top, top + 256),)] for top in range(0, pixels.shape[y], 256))
-    return max(float(band.max(initial=0, where=np.isfinite(band) & ~light.lacks(band))) for band in bands)
+    known = (band[np.isfinite(band) & ~light.lacks(band)] for band in bands)
+    return max(
+        (float(each.max() if share == 1 else np.quantile(each, share)) for each in known if each.size), default=0
+    )
 
 
 def rendering(light: Light, like: Picture, factor: float, name: str) -> Callable[[np.ndarray], np.ndarray] | None:

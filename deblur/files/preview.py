@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..backend import threads
 from ..errors import DeblurError
-from ..io import Outputs, Picture, put_image
+from ..io import Outputs, Picture, put_image, tags
 from ..io.outputs import PathLike
 from ..observation import Box, as_box, centred, sides
 from ..pipeline import Plan, Restoration, psfs
@@ -69,6 +69,7 @@ def sheet(outputs: Outputs, path: PathLike, source: Source, crop: Any) -> Callab
         is_colour = picture.samples - picture.has_alpha == 3 and picture.curve
         keys = {"icc", "transfer", "chromaticities"} & picture.metadata.keys() if is_colour else ()
         colours = {key: picture.metadata[key] for key in keys}
+        colours = tags.with_srgb_curve(colours) if picture.curve and picture.curve.headroom > 1 else colours
         put_image(outputs, path, Picture(np.asarray(image), "YXS", colours), reserved=True)
 
     return draw
@@ -126,6 +127,7 @@ def _flags(psf: str, amount: float, grain: float, asked_grain: float) -> Iterato
 
 def _flat(planes: np.ndarray, picture: Picture) -> np.ndarray:
     """As grey or RGB. A volume is the brightest value along z, over the brightest along y."""
+    planes = planes[..., ::-1, :] if picture.metadata.get("bottom_up") else planes
     if planes.ndim > 3:
         stretch = picture.spacing.get("Z", 2) / picture.spacing.get("X", 1) if "Z" in picture.spacing else 2
         side = planes.max(2).repeat(int(np.clip(round(stretch), 1, 4)), 1)

@@ -102,14 +102,15 @@ def _plan(record: dict[str, Any], own_white: float) -> tuple[Plan, set[str]]:
     search = used.get("search", "auto" if subject is not None or asked["region"] or asked["trail"] else None)
     settings = Settings(psf if search is None else _psf(search)).updated(**values)
     depth = used.get("depth", used["white"] or (None if asked.get("dtype") else own_white))
-    method, gamma = None if "method" in lacking else str(record["method"]), as_gamma(used["gamma"])
+    method, gamma = str(record["method"]), as_gamma(used["gamma"])
     choices = psf, gamma, method, parameter, depth and float(depth), used["white"] is not None
     doubts = tuple(Finding(str(code), float(value), str(text)) for code, value, text, _ in used.get("doubts", ()))
     plan = Plan(settings, record["source_sha256"], *choices, Estimate((), subject=subject, **_evidence(record)), doubts)
     # What is wrong here is the record's fault, and not the user's.
     as_gamma(settings.gamma)
-    if method is not None:
-        replace(plan.effective, method=method).check(np.size(parameter), has_truth=True)
+    if "method" not in lacking:
+        held = settings if parameter is None else replace(plan.effective, method=method)
+        held.check(np.size(held.parameter), has_truth=True)
     if not all(0 < float(level) < math.inf for level in (used["white"], depth) if level is not None):
         raise ValueError("white")
     return plan, lacking - {"stop"} if parameter is not None else lacking

@@ -89,7 +89,7 @@ def _pictures(axes: dict[Any, Axes], views: list["_View"], depth: str) -> None:
     """Before and after on one scale: whole, enlarged where they differ most and, with `depth`, from the side."""
     overviews = [view.overview() for view in views]
     shade = tones(views[0].light.picture, np.concatenate([each.ravel() for each in overviews]))
-    stride = views[1].stride
+    stride, origin = views[1].stride, "lower" if views[0].light.picture.metadata.get("bottom_up") else "upper"
     detail = np.nan_to_num(np.hypot(*np.gradient(np.pad(overviews[1].mean(-1), 1, "edge"))))
     centre = np.unravel_index(uniform_filter(detail, max(1, _CROP // stride), mode="constant").argmax(), detail.shape)
     height, width = views[1].size
@@ -104,14 +104,7 @@ def _pictures(axes: dict[Any, Axes], views: list["_View"], depth: str) -> None:
             (f"near {name}", near, f"{name.capitalize()}, enlarged\nThe orange box, where there is most detail"),
         ):
             shown = shade(pixels)
-            _show(
-                axes[key],
-                shown if shown.shape[-1] == 3 else shown.mean(-1),
-                title,
-                cmap="gray",
-                vmin=0,
-                vmax=1,
-            )
+            _show(axes[key], shown if shown.shape[-1] == 3 else shown.mean(-1), title, origin=origin)
         box = Rectangle(
             (left / stride - 0.5, top / stride - 0.5),
             *(np.array(near.shape[1::-1]) / stride),
@@ -124,7 +117,7 @@ def _pictures(axes: dict[Any, Axes], views: list["_View"], depth: str) -> None:
             aspect = spacing.get("Z", 2 * spacing.get("X", 1)) / spacing.get("X", 1) / stride
             side = shade(view.side(depth, min(row, view.size[0] - 1))).mean(-1)
             title = f"{name.capitalize()}, from the side (xz)\nA cut through all the planes, along the dashed line"
-            _show(axes[f"side {name}"], side, title, cmap="gray", vmin=0, vmax=1, aspect=aspect)
+            _show(axes[f"side {name}"], side, title, aspect=aspect)
             axes[name].axhline(row / stride, color="orange", linestyle="--", linewidth=0.7)
 
 
@@ -167,6 +160,7 @@ class _View:
 
 
 def _show(axes: Axes, pixels: np.ndarray, title: str, **style: Any) -> None:
+    style = {"cmap": "gray", "vmin": 0, "vmax": 1} | style
     axes.imshow(pixels, **style)
     axes.set_title(title, size=10)
     axes.set_axis_off()

@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..backend import threads
 from ..errors import DeblurError
 from ..io import Outputs, Picture, open_image
@@ -126,7 +128,8 @@ def restore_file(
         result = result._with(image=image, _set_aside=counts, _file=facts, _of_file=found)
         if report is not None and image is not None:
             picture = opened.light.picture
-            draw_report(result, picture, Picture(image, picture.axes, picture.metadata | {"alpha": False}), 1)
+            shown = np.concatenate([image, picture.pixels[..., -1:]], -1) if picture.has_alpha else image
+            draw_report(result, picture, Picture(shown, picture.axes, picture.metadata), 1)
         elif report is not None:
             written = stack.enter_context(open_image(outputs.stand_in(output.path)))
             draw_report(result, opened.light.picture, written, output.store.factor)
@@ -149,7 +152,7 @@ def prepare(path: Path, like: Any = None, truth: Any = None, **given: Any) -> tu
             is_left = getattr(plan.settings, name) is None
             notes.append(Finding("file", None, left if is_left else taken, is_left))
     with open_image(path, series=plan.settings.series) as picture, naming(path):
-        light = Light.of(picture, "auto")
+        light = Light.of(picture, plan.settings.gamma)
         return Source.of(picture, plan.at_depth(light.white, light.scale is not None, given), truth), tuple(notes)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import unknown
 from ..io import Picture, records, tags
 from ..observation import Box
-from ..pipeline.findings import Finding, warned
+from ..pipeline.findings import Finding
 from . import levels
 from .light import Light
 
@@ -41,15 +41,24 @@ class Store:
         self.like = Picture(np.broadcast_to(np.zeros((), self.dtype), source.pixels.shape), source.axes, metadata)
         if source.nodata is not None and self.like.nodata is None:
             metadata["nodata"] = np.nan if self.dtype.kind == "f" else int(np.iinfo(self.dtype).min)
-        self.factor = levels.factor(light, self.like) if self.dtype != source.pixels.dtype else 1.0
+        self.factor = levels.factor(light, self.like, name) if self.dtype != source.pixels.dtype else 1.0
         render = levels.rendering(light, self.like, self.factor, name)
         if render:
             self.like.metadata = tags.with_srgb_curve(metadata)
-        self.encode, self.converts = render or light.encode, self.dtype != own or bool(render)
-        self.measures = light.scale is None and self.factor == 1 and not _is_grey_photograph(light, name)
+        self.encode, self.converts = render or light.encode, self.dtype != own or self.factor != 1 or bool(render)
+        self.measures = self.factor == 1 and not _is_photograph(light, name)
         self.cut = self.count = 0
         self.loss = ""  # how a measurement has suffered, if it has
         self.notes: tuple[Finding, ...] = ()
+
+    def in_floats(self) -> "Store":
+        """A fresh store for the same values, in a type that holds them all."""
+        metadata = self.like.metadata
+        store = Store(self.light, self.light.dtype, metadata["history"], metadata["origin"])
+        store.like.metadata |= {key: metadata[key] for key in metadata.keys() & {records.KEY}}
+        text = f"Written as {store.dtype}, since light would have been {self.loss or 'clipped'} in {self.dtype}."
+        store.factor, store.notes = 1.0, (Finding("floats", None, text, False),)
+        return store
 
     def values(self, light: np.ndarray) -> np.ndarray:
         return self._cast(self.encode(light), count=True)
@@ -105,16 +114,14 @@ class Store:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return (*self.notes, *warned("output", self.warnings))
-
-    @property
-    def warnings(self) -> tuple[str, ...]:
         """Clipping is what white and black mean in a picture, but it falsifies a measurement."""
         if self.loss:
-            return (f"Light was {self.loss} in {self.dtype}: write a TIFF with --dtype float32 to keep it.",)
-        if self.converts and self.factor == 1 and self.clipped > 0.25:
-            return (f"{self.clipped:.0%} of the values do not fit {self.dtype} and were clipped: leave --dtype out.",)
-        return ()
+            text = f"Light was {self.loss} in {self.dtype}: write a TIFF with --dtype float32 to keep it."
+        elif self.converts and self.factor == 1 and self.clipped > 0.25:
+            text = f"{self.clipped:.0%} of the values do not fit {self.dtype} and were clipped: leave --dtype out."
+        else:
+            return self.notes
+        return (*self.notes, Finding("output", None, text))
 
 
 def _moved(values: np.ndarray, held: np.ndarray) -> bool:
@@ -124,10 +131,14 @@ def _moved(values: np.ndarray, held: np.ndarray) -> bool:
     return bool((allowed < 0.5 or least < -0.5) and np.abs(held - values).mean() > allowed)
 
 
-def _is_grey_photograph(light: Light, name: str) -> bool:
-    """One plain 8-bit plane that is not mostly dark, on its way to a format that viewers show."""
-    picture = light.picture
-    if picture.white != 255 or picture.axes != "YX" or light.has_instrument or name in ("NPY", "FITS", "Zarr"):
+def _is_photograph(light: Light, name: str) -> bool:
+    """Whether it is for looking at in the format `name`. Untagged and mostly dark, it may be fluorescence or stars."""
+    picture, is_data = light.picture, light.has_instrument or name in ("NPY", "FITS", "Zarr")
+    if light.is_tagged or (light.scale and not is_data):
+        return True
+    if not light.scale and (is_data or picture.white != 255 or picture.axes != "YX"):
         return False
-    middle = picture.pixels.shape[0] // 2
-    return bool(np.mean(picture.pixels[max(0, middle - 512) : middle + 512] >= 32) > 0.25)
+    middle = [slice(max(0, n // 2 - 512), n // 2 + 512) for n in light.shape]
+    for axis in range(picture.axes.index("Y")):
+        middle[axis] = slice(light.shape[axis] // 2, light.shape[axis] // 2 + 1)
+    return bool(np.mean(picture.pixels[tuple(middle)] >= light.white / 8) > 0.25)

@@ -18,7 +18,6 @@ from ..io.lazy import spool
 from ..io.outputs import PathLike
 from ..observation import Box
 from ..pipeline import Plan
-from ..pipeline.findings import Finding
 from ..pipeline.planning import result_shape
 from .record import label
 from .source import Source
@@ -65,9 +64,7 @@ class Target:
         if not (opened.plan.changes or store.converts) and is_whole:
             copy_image(self.outputs, self.path, source, picture.pixels, store.like)
             return None if image is None else picture.pixels[..., : self.shape[-1]].astype(light.dtype)
-        exact = (
-            bool(opened.plan.support or not opened.plan.changes) and not store.converts and self.shape == light.shape
-        )
+        exact = bool(opened.plan.support or not opened.plan.changes) and not store.converts
         run, done = (opened.in_file(*restored) for restored in blocks), list[Box]()
         with ExitStack() as stack:
             kept: Any = image
@@ -77,7 +74,7 @@ class Target:
             try:
                 self._fill(opened, run, kept, done, exact)
             except _Lost:
-                self._turn_to_floats()
+                self.store, self.may_float = store.in_floats(), False
                 self._fill(opened, itertools.chain(((box, kept[box]) for box in done), run), image, [], False)
         return image
 
@@ -91,13 +88,6 @@ class Target:
                     kept[region] = opened.light.encode(block)
                 if self.may_float and (store.loss or store.cut):
                     raise _Lost
-
-    def _turn_to_floats(self) -> None:
-        old, told = self.store, self.store.like.metadata
-        self.store, self.may_float = Store(old.light, old.light.dtype, told["history"], told["origin"]), False
-        self.store.like.metadata[records.KEY] = told[records.KEY]
-        text = f"Written as {self.store.dtype}, since light would have been {old.loss or 'clipped'} in {old.dtype}."
-        self.store.notes = (Finding("floats", None, text, False),)
 
 
 def _frame(opened: Source) -> tuple[tuple[int, ...], dict[str, int]]:

@@ -64,7 +64,11 @@ def _iterate(problem: Problem, accelerated: bool) -> Iterator[Point]:
         yield Point(k, light + sky if statistics.sky else light, predicted)
         vectors.count_ratio(ratio, counts, predicted, shift, tiny)
         if likelihood.varies:
-            ratio = present + likelihood.weights(predicted) * (ratio - 1)
+            trusted = present
+            if (trust := likelihood.trusted(predicted)) is not None:  # Over Aᵀ1, data far from the fit would stall it.
+                trusted = present * (trust + 1e-3)
+                reciprocal = 1 / xp.where(reciprocal > 0, operator.adjoint(trusted), xp.full_like(seen, xp.inf))
+            ratio = trusted + likelihood.weights(predicted) * (ratio - 1)
         vectors.count_update(light, operator.adjoint(ratio, seen), reciprocal, tiny)
         if accelerated:
             vectors.count_extrapolate(light, previous, max(k - 2, 0) / (k + 5))

@@ -94,6 +94,12 @@ class Matrix:
         self.data_shape: tuple[int, ...] = (matrix.shape[0],)
         if self._linear.dtype.kind == "c" or 0 in matrix.shape or not self._probe():
             raise DeblurError("A is empty, complex or all zeros: give a real matrix with something in it")
+        try:
+            self._linear.rmatvec(np.zeros(matrix.shape[0]))
+        except NotImplementedError:
+            raise DeblurError(
+                "A has no adjoint, which every method needs: give the LinearOperator an rmatvec"
+            ) from None
 
     def _probe(self) -> float:
         return float(np.linalg.norm(self._linear.matvec(np.random.default_rng(0).normal(size=self._linear.shape[1]))))

@@ -14,6 +14,7 @@ from ..estimate import Estimate, find_blur
 from ..likelihoods import Likelihood
 from ..noise import Noise, Seed
 from ..observation import Axes, Observation, as_image, as_mask, is_dask
+from ..operators import Chain
 from ..progress import Progress, bar
 from ..psf import Loaded
 from ..settings import OF_FILES, Settings
@@ -118,7 +119,8 @@ def restore(
     """
     if stray := sorted(options.keys() & {*OF_FILES}):
         raise DeblurError(f"there is no option {stray[0]!r} for an array: leave it out, or use restore_file")
-    shape, device = options.pop("shape", None) if operator is not None else None, _device(image, device)
+    shape = None if operator is None else options.pop("shape", None)
+    device = image.device if is_tensor(image) and device is None else device
     settings = Settings(psf, operator, likelihood, method, stop, parameter, noise, boundary, mask, saturation, outliers)
     settings = replace(settings, offset=offset, tile=tile, rng=rng, amount=amount, grain=grain, device=device)
     plan, observation = observe(image, settings.updated(step=step, **options), channel_axis, truth, shape)
@@ -211,27 +213,25 @@ def observe(
 def _with_operator(
     settings: Settings, data: tuple[int, ...], channel_axis: int | None, shape: Any
 ) -> tuple[Settings, Estimate, Axes]:
-    """A `Blur` is a PSF and its borders. Any other operator takes whole frames, and is used as it is."""
+    """A `Blur` is a PSF and its borders. Any other operator takes whole frames, in a chain that hides its make."""
     from ..operators.blur import Blur, as_operator, operator_for
 
     A, defaults = settings.operator, Settings()
     for name in "psf", "boundary", "offset", "tile", "region", "trail", "only":
         if not np.array_equal(getattr(settings, name), getattr(defaults, name)):
             raise DeblurError(f"an operator is the whole of the blur, on whole frames: leave `{name}` out")
-    ndim = len(data) - (channel_axis is not None or math.prod(as_operator(A).data_shape) != math.prod(data))
-    axes = Axes.of_array(data, max(ndim, 1), channel_axis, 1)
+    rows, blurred = math.prod(as_operator(A).data_shape), len(data) - (channel_axis is not None)
+    layouts = (Axes.of_array(data, ndim, channel_axis, 1) for ndim in range(blurred, min(blurred, 2) - 1, -1))
+    if (axes := next((each for each in layouts if math.prod(each.size) == rows), None)) is None:
+        raise DeblurError(f"the operator gives {rows} values, and the image's shape is {data}: make them agree")
     operator = operator_for(A, axes.size, shape)
     if isinstance(A, Blur):
         settings = replace(settings, psf=A.psf, operator=None, boundary=A.boundary)
         return settings, Estimate((Loaded(A.psf, (), None, "operator"),)), axes
-    if len(operator.shape) != ndim:
-        raise DeblurError("the operator's scene is not of the image's size: give that as `shape`, with as many axes")
+    if len(operator.shape) != len(axes.size):
+        raise DeblurError("the scene must have as many axes as the image: give its `shape`, or use deblur.solve")
     if operator.shape != axes.size and (settings.passive or settings.amount < 1 or settings.grain):
         raise DeblurError(
             "the scene is not of the image's size, so the two cannot be mixed: leave amount and grain out"
         )
-    return replace(settings, operator=operator, tile=None), Estimate(()), axes
-
-
-def _device(image: Any, device: Any) -> Any:
-    return image.device if is_tensor(image) and device is None else device
+    return replace(settings, operator=Chain(operator), tile=None), Estimate(()), axes

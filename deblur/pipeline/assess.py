@@ -130,7 +130,7 @@ def futile(sample: Patch) -> Finding | None:
 
 def misfit(sample: Patch) -> Finding | None:
     """The evidence, if there is any, that the PSF is wrong."""
-    if _is_flat(sample) or not (signs := _signs_of_a_wrong_psf(sample)):
+    if not (signs := _signs_of_a_wrong_psf(sample)):
         return None
     suspect = "PSF" if sample.solver.stop == "auto" else "PSF, or else the parameter,"
     cure = "estimate it from a region in one plane of focus" if sample.planes.ndim == 3 else "measure it from a bead"

@@ -47,7 +47,7 @@ def execute(
     """Each tile's place and values, from this machine's threads or from a `scheduler`. It counts into `set_aside`."""
 
     def run(task: Task) -> Done:
-        return _finished(plan, task, *solve(plan, task, *observation.block(task.read(plan)), samples))
+        return _run(plan, task, *observation.block(task.read(plan)), samples)
 
     todo, set_aside = tasks(plan), Counter() if set_aside is None else set_aside
     set_aside.clear()
@@ -61,7 +61,12 @@ def execute(
 def run_alone(plan: Plan, task: Task, block: Any, mask: Any) -> Done:
     """A task on one thread, for a scheduler that already runs one on each core."""
     with threads.alone():
-        return _finished(plan, task, *solve(plan, task, block, mask))
+        return _run(plan, task, block, mask)
+
+
+def _run(plan: Plan, task: Task, block: Any, mask: Any, samples: Sequence[Patch] = ()) -> Done:
+    mix, counts = solve(plan, task, block, mask, samples)
+    return task, mix(plan.settings.amount, plan.settings.grain), counts
 
 
 def window(
@@ -101,7 +106,3 @@ def solve(plan: Plan, task: Task, block: Any, mask: Any, samples: Sequence[Patch
         return axes.block(image[:, *tile.keep])
 
     return mix, counts
-
-
-def _finished(plan: Plan, task: Task, mix: Mix, counts: Counter[str]) -> Done:
-    return task, mix(plan.settings.amount, plan.settings.grain), counts

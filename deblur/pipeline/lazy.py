@@ -7,7 +7,7 @@ import dask.array as da
 import numpy as np
 
 from ..observation import Observation, sides
-from .execute import Task, run_alone, tasks
+from .execute import run_alone, tasks
 from .plan import Plan
 
 
@@ -16,11 +16,7 @@ def as_dask(plan: Plan, observation: Observation) -> Any:
     starts = [sorted({span.start for span in spans}) for spans in zip(*places, strict=True)]
     blocks, shared = np.empty([len(line) for line in starts], object), dask.delayed(plan, traverse=False)
     for task, place in zip(tasks(plan), places, strict=True):
-        values = dask.delayed(_values)(shared, dask.delayed(task, traverse=False), *observation.block(task.read(plan)))
+        done = dask.delayed(run_alone)(shared, dask.delayed(task, traverse=False), *observation.block(task.read(plan)))
         index = tuple(line.index(span.start) for line, span in zip(starts, place, strict=True))
-        blocks[index] = da.from_delayed(values, sides(place), dtype)
+        blocks[index] = da.from_delayed(done[1], sides(place), dtype)
     return da.block(blocks.tolist())
-
-
-def _values(plan: Plan, task: Task, block: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    return run_alone(plan, task, block, mask)[1]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..estimate import Estimate
-from ..methods import METHODS
+from ..methods import METHODS, find
 from ..observation import Axes, Support
 from ..psf.sources import Spec
 from ..settings import Settings
@@ -20,6 +20,7 @@ from .psfs import is_auto
 from .tiles import Tile
 
 OF_ONE_PICTURE = "mask", "only", "region", "trail", "series"
+_FOR_THE_BLUR = {"psf", "region", "trail"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,9 @@ class Plan:
         return is_solved and bool(self.settings.amount or self.settings.boundary == "full")
 
     def with_blur(self, blur: Estimate) -> "Plan":
-        """A spec stays one, as it may take numbers from each picture's own file."""
+        """What was given stays as it was given, and a spec stays one: each picture's file may add to them."""
+        if blur.proposer == "given":
+            return replace(self, blur=blur, psf=self.settings.psf if self.psf is None else self.psf)
         sources = [Spec(each.spec) if each.spec else each for each in blur.psfs]
         return replace(self, blur=blur, psf=sources[0] if len(sources) == 1 else sources)
 
@@ -74,18 +77,23 @@ class Plan:
     def carried(self, source: str | None, given: dict[str, Any]) -> "Plan":
         """For the file with this checksum. What is `given` overrules a setting, and reopens what was chosen by it."""
         same, settings = self.is_for(source, given.get("series")), self.settings
+        plan = Plan(_overruled(settings, given, same), source, depth=None if same else self.depth)
+        plan, method = replace(plan, is_picture=self.is_picture), plan.settings.method
         is_of_a_part = self.only is not None and is_auto(settings.psf) and "only" not in given
-        plan = Plan(
-            _overruled(settings, given, same), source, depth=None if same else self.depth, is_picture=self.is_picture
-        )
-        if self.parameter is None or given.keys() & {"psf", "region", "trail"} or (is_of_a_part and not same):
+        if self.parameter is None or given.keys() & _FOR_THE_BLUR or (is_of_a_part and not same):
             return plan
         plan = replace(plan, psf=self.psf, gamma=None if "gamma" in given else self.gamma)
-        if same and "only" not in given:
+        if same and np.array_equal(plan.settings.only, settings.only):  # type: ignore[arg-type]
             plan = replace(plan, blur=self.blur and replace(self.blur, reason=""), findings=self.findings)
-        if given.keys() & {"method", "stop"}:
+        if not isinstance(method, str) and find(method).name == self.method:  # the user's own, which no record holds
+            plan = replace(plan, method=method)
+        elif "method" in given or method != settings.method:
             return plan
-        return replace(plan, method=self.method, parameter=None if "parameter" in given else self.parameter)
+        if "stop" in given:
+            return replace(plan, method=None)
+        return replace(
+            plan, method=plan.method or self.method, parameter=None if "parameter" in given else self.parameter
+        )
 
     def at_depth(self, depth: float | None, is_picture: bool, given: dict[str, Any]) -> "Plan":
         """For values of another range. A picture's scale with white, but a measurement's units are not known."""
@@ -114,7 +122,7 @@ def _overruled(settings: Settings, given: dict[str, Any], same: bool) -> Setting
         settings = replace(settings, psf=psf, region=None, trail=None)
     if "method" in given:
         settings = replace(settings, options={})
-    if given.keys() & {"method", "stop"}:
+    if given.keys() & {"method", "stop", *_FOR_THE_BLUR}:
         settings = replace(settings, parameter=None)
     if "parameter" in given:
         settings = replace(settings, stop="auto")

@@ -15,6 +15,7 @@ from ..observation import Observation, Support, centred, planes_of
 from ..operators import Operator, explaining
 from ..path import Choice
 from ..psf.field import Kernel
+from ..settings import Settings
 from . import assess, kinds, psfs, tiles
 from .findings import Finding
 from .patch import Channel, Patch
@@ -112,10 +113,11 @@ def _solved(plan: Plan, observation: Observation, samples: list[Patch], whole: b
         kernel, found = _reviewed(observation, samples[0], given)
         findings += found
         if kernel is not given:
-            plan = plan.with_blur(replace(blur, psfs=(replace(blur.psfs[0], kernel=kernel, spec=None),)))
+            changed = replace(blur.psfs[0], kernel=kernel, spec=None, label="changed from the given one")
+            plan = plan.with_blur(replace(blur, psfs=(changed,), proposer="review"))
             samples = [_sample(plan, observation, 0, explaining(plan.axes.size, kernel, settings.boundary), whole)]
     samples = [
-        sample if len(samples) > 1 and _is_point(sample) else _tuned(sample, solver)
+        sample if len(samples) > 1 and _is_left(sample, solver, settings) else _tuned(sample, solver)
         for sample, solver in zip(samples, solvers, strict=True)
     ]
     misfit = assess.misfit(samples[0]) if is_wary and solvers[0].stop == "auto" else None
@@ -124,9 +126,10 @@ def _solved(plan: Plan, observation: Observation, samples: list[Patch], whole: b
     return replace(plan, method=method, findings=(*findings, *filter(None, [misfit]))), samples
 
 
-def _is_point(sample: Patch) -> bool:
-    """Whether a channel has no blur, as one of transmitted light beside fluorescence."""
-    return np.size(getattr(sample.channel.blur, "psf", ())) == 1
+def _is_left(sample: Patch, solver: Solver, settings: Settings) -> bool:
+    """Whether one of several channels has no blur, as one of transmitted light, or has nothing to gain."""
+    is_point = np.size(getattr(sample.channel.blur, "psf", ())) == 1
+    return is_point or (settings.automatic and solver.parameter is None and assess.futile(sample) is not None)
 
 
 def _tuned(sample: Patch, solver: Solver) -> Patch:

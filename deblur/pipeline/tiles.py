@@ -63,10 +63,10 @@ def require_memory(needed: int, cure: str) -> None:
 def _core(axes: Axes, margins: tuple[int, ...], method: Method, settings: Settings) -> tuple[int, ...]:
     """The largest core for the user's `tile`. It is the whole frame where pieces would not agree."""
     tile, size, boundary = settings.tile, axes.size, settings.boundary
-    whole = boundary != "unknown" or not method.local
-    if tile is None or (tile == "auto" and (whole or axes.colours * math.prod(size) <= _WHOLE)):
+    whole, is_auto = boundary != "unknown" or not method.local, isinstance(tile, str) and tile == "auto"
+    if tile is None or (is_auto and (whole or axes.colours * math.prod(size) <= _WHOLE)):
         return size
-    if tile == "auto":
+    if is_auto:
         return tuple(min(n, max(_CORES.get(len(size), _STACK_CORE), 8 * h)) for n, h in zip(size, margins, strict=True))
     if not isinstance(tile, Integral) or isinstance(tile, bool):
         raise DeblurError(f"tile is {tile!r}: give 'auto', a size in pixels, or None for one piece")

@@ -63,12 +63,12 @@ class Job:
         plan = replace(self.opened.plan, settings=settings.updated(dtype=store.dtype.name if store.converts else None))
         pixels = np.empty(shape, store.dtype)
         for block in execute(plan, self.opened.observation, self.result._samples, shares.append):
-            store.put(pixels, *self.opened.in_file(*block))
+            store.put(pixels, *self.opened.in_file(*block), exact=not (plan.changes or store.converts))
             yield shares[-1]
         made = {"history": history(plan), records.KEY: record.stored(self.result._with(_plan=plan), self.opened.light)}
         return Picture(pixels, self.picture.axes, store.like.metadata | made)
 
     def _store(self) -> Store:
         """A picture keeps its type. A measurement becomes floats, as its peaks may grow past its integers."""
-        light = self.opened.light
-        return Store(light, None if light.scale or light.picture.white == 255 else light.dtype)
+        store = Store(self.opened.light, None)
+        return store.in_floats() if store.measures and self.opened.plan.changes else store

@@ -11,8 +11,10 @@ from PIL import Image, ImageCms
 from scipy import ndimage
 
 import deblur
+from deblur.cli import main
 from deblur.io import curves, limits
 from deblur.pipeline import execute
+from deblur.viewer.job import Job
 
 RL = {"method": "rl", "parameter": 20}
 NONE = {"method": "none"}
@@ -106,3 +108,37 @@ def test_what_is_not_changed_comes_back_exactly(dtype, options, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", data, photometric="rgb", iccprofile=imagecodecs.cms_profile("srgb"))
     deblur.restore_file(tmp_path / "a.tif", tmp_path / "b.tif", "gaussian:1", **options)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "b.tif")[24:], data[24:])
+
+
+@pytest.mark.parametrize(("white", "tags"), [(1, {}), (255, {}), (1, {"transfer": "srgb"})])
+@pytest.mark.parametrize(("suffix", "top"), [(".png", 65535), (".jpg", 255)])
+def test_a_lamp_does_not_darken_a_picture_of_floats(white, tags, suffix, top, tmp_path):
+    data = colour(48).astype("f4")
+    data[:3, :3] = 6
+    deblur.write_image(tmp_path / "a.tif", deblur.Picture(white * data, "YXS", tags))
+    deblur.restore_file(tmp_path / "a.tif", tmp_path / f"b{suffix}", "gaussian:1", **NONE)
+    assert np.median(deblur.read_image(tmp_path / f"b{suffix}").pixels) / top == pytest.approx(np.median(data), 0.03)
+
+
+@pytest.mark.parametrize(("name", "flavour"), [("a.ome.tif", {}), ("a.npy", {}), ("a.tif", {"tiff_flavour": "imagej"})])
+def test_fluorescence_in_colour_keeps_its_light_in_a_file_and_in_the_viewer(name, flavour, tmp_path):
+    data = np.dstack([peaks()[2] - peaks()[2].clip(0, 45)] * 3)
+    deblur.write_image(tmp_path / name, deblur.Picture(data, "YXS", flavour))
+    result = deblur.restore_file(tmp_path / name, tmp_path / f"b{name}", "gaussian:1.5", **RL)
+    assert result.image.max() > 300
+    assert deblur.read_image(tmp_path / f"b{name}").pixels.sum() == pytest.approx(result.image.sum(), 1e-3)
+    job = Job(deblur.Picture(data[..., 0], "YX", {"tiff_flavour": "ome"}), None, "gaussian:1.5")
+    assert job.preview(job.windows(np.s_[:, :], {}), 1, 0)[0].pixels.max() > 300
+
+
+def test_a_blurred_copy_keeps_single_photons(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", photons().astype("u2"))
+    with pytest.raises(SystemExit, match="0"):
+        main(["blur", f"{tmp_path}/a.tif", "-o", f"{tmp_path}/b.tif", "--psf", "gaussian:2", "--boundary", "periodic"])
+    assert tifffile.imread(tmp_path / "b.tif").sum() == pytest.approx(photons().sum())
+
+
+def test_a_bilevel_picture_is_white_outside_its_part(tmp_path):
+    np.save(tmp_path / "a.npy", np.tri(48, dtype=bool))
+    deblur.restore_file(tmp_path / "a.npy", tmp_path / "b.png", "gaussian:1", only=np.s_[:20, :20], **RL)
+    np.testing.assert_array_equal(np.asarray(Image.open(tmp_path / "b.png"))[20:], 255 * np.tri(48)[20:])

@@ -239,3 +239,62 @@ def test_an_advised_command_keeps_the_flags_and_runs(sources, psf, capsys):
     assert command(f"restore {sources} --psf {psf} --grain=0.3 --no-outliers --series 0") == 0
     advised = capsys.readouterr().err.partition("try: deblur ")[2].splitlines()[0]
     assert "--grain 0.3 --no-outliers --series 0" in advised and command(advised) == 0
+
+
+def test_a_run_that_found_no_blur_repeats_with_its_method(searches):
+    searches += [Estimate((deblur.psf.load(np.ones((1, 1))),), "no blur", chance=0.0, sharp=1.0), estimate()]
+    restore_file("a.png", "first.png", method="sgd", order="cyclic", parameter=2)
+    assert restore_file("b.png", "other.png", like="first.png").parameter == 2
+
+
+def test_a_new_psf_reopens_a_parameter_that_was_given():
+    restore_file("a.png", "first.png", parameter=2, **TV)
+    assert restore_file("b.png", "other.png", "disk:2.2", like="first.png").rule == "auto"
+
+
+def test_a_method_of_ones_own_repeats_when_it_is_given_again():
+    def own(problem):
+        return deblur.methods.METHODS["gd"].path(problem)
+
+    first = restore_file("a.png", "first.png", "disk:2", method=own, parameter=3)
+    np.testing.assert_array_equal(restore_file("a.png", "again.png", like="first.png", method=own).image, first.image)
+
+
+def test_the_width_of_stars_reopens_the_method():
+    restore_file("a.png", "first.png", "disk:2")
+    assert restore_file("a.png", "again.png", like="first.png", star_fwhm=2).method == "stars"
+
+
+def test_hold_gives_its_flags_and_its_psf_file_to_every_file():
+    def saved(name, values, pixel):
+        write_image(name, deblur.Picture(values, "YX", {"spacing": {"Y": pixel, "X": pixel}}))
+
+    saved("k.ome.tif", PSF.astype("f4"), 0.1)
+    saved("a.ome.tif", PIXELS.astype("u2"), 0.1)
+    saved("b.ome.tif", PIXELS.astype("f4"), 0.05)
+    flags = "--psf k.ome.tif --method tv --parameter 3 --noise 2 --offset 1"
+    assert command(f"restore a.ome.tif b.ome.tif -o out {flags} --hold") == 0
+    assert command(f"restore b.ome.tif -o alone.ome.tif {flags}") == 0
+    np.testing.assert_array_equal(pixels("out/b.ome.tif"), pixels("alone.ome.tif"))
+
+
+def test_a_blank_channel_is_left_as_it_is():
+    result = deblur.restore(np.dstack([DATA, 0 * DATA]), PSF)
+    assert (result.verdict.outcome, result.parameter[1], result.warnings) == ("improved", None, ())
+
+
+def test_what_is_transparent_shows_in_no_report_and_no_blurred_copy():
+    rgba = np.dstack([PIXELS] * 3 + [255 * ~MASK]).astype("u1")
+    rgba[MASK, :3] = 255, 0, 255
+    write_image("a.png", rgba)
+    restore_file("a.png", "out.png", "gaussian:0.2", report="page.png")
+    assert command("blur a.png -o blurred.png --psf disk:1") == 0
+    for red, green, blue, *_ in (np.moveaxis(pixels(name), -1, 0) for name in ("page.png", "blurred.png")):
+        assert not np.any((red > 240) & (green < 20) & (blue > 240))
+
+
+def test_a_preview_is_as_upright_as_its_result():
+    frame = DATA.astype("f4") + 5 * (np.arange(64) < 32)[:, None]
+    fits.writeto("a.fits", frame, fits.Header([("ROWORDER", "BOTTOM-UP")]))
+    restore_file("a.fits", None, preview="sheet.png", **TV)
+    assert pixels("sheet.png")[250:300, 20:200].mean() > 2 * pixels("sheet.png")[90:140, 20:200].mean()
