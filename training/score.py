@@ -58,7 +58,7 @@ class Trial:
     evidence: score.Evidence
     tone_rank: int
     is_finalist: bool
-    errors: np.ndarray  # the mean square in each ninth of the frame, after restoring with it
+    errors: float  # the mean square, after restoring with it
 
 
 @dataclass
@@ -68,7 +68,7 @@ class Case:
     scene: str
     blur: str
     is_sharp: bool
-    errors: np.ndarray  # with no blur
+    errors: float  # with no blur
     trials: list[Trial]
     acuity: float
 
@@ -108,7 +108,7 @@ def searched(photographs: Path, number: int) -> Case | None:
     if search.leader.measured:
         return None
     blurred, truth = shot.blurred.numpy().mean(0), shot.truth.numpy().mean(0)
-    plain = min(errors(blurred, truth), errors(restored(search, blurred, Candidate(POINT)), truth), key=np.sum)
+    plain = min(errors(blurred, truth), errors(restored(search, blurred, Candidate(POINT)), truth))
     # Of a large shot's candidates, only the finalists, the three best and a few others are restored.
     ranked = search.ranked(search.evidence)
     others = [ranked[k] for k in rng.permutation(len(ranked))[: int(RESTORED / blurred.size)]]
@@ -131,14 +131,13 @@ def restored(search: Search, blurred: np.ndarray, candidate: Candidate) -> np.nd
     return np.interp(restore(light, candidate.psf, **options, outliers=False, workers=1).image, tone(levels), levels)
 
 
-def errors(image: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def errors(image: np.ndarray, truth: np.ndarray) -> float:
     """After the best shift, since no estimate can tell where its PSF lies."""
     taper = np.outer(*map(np.hanning, truth.shape))
     pair = ((each - each.mean()) * taper for each in (truth, image))
     shift = phase_cross_correlation(*pair, upsample_factor=5, normalization=None)[0].clip(-BORDER, BORDER)
     moved = np.fft.ifft2(ndimage.fourier_shift(np.fft.fft2(image), shift)).real
-    squares = min(((each - truth)[BORDER:-BORDER, BORDER:-BORDER] ** 2 for each in (moved, image)), key=np.sum)
-    return np.array([cell.mean() for row in np.array_split(squares, 3) for cell in np.array_split(row, 3, 1)])
+    return min(float(np.mean((each - truth)[BORDER:-BORDER, BORDER:-BORDER] ** 2)) for each in (moved, image))
 
 
 def cases(photographs: Path, cache: Path, count: int) -> dict[int, Case]:
@@ -153,7 +152,7 @@ def cases(photographs: Path, cache: Path, count: int) -> dict[int, Case]:
 
 
 def gain(case: Case, trial: Trial) -> float:
-    return float(10 * np.log10(case.errors.sum() / trial.errors.sum()))
+    return float(10 * np.log10(case.errors / trial.errors))
 
 
 def features(trial: Trial) -> dict[str, float]:

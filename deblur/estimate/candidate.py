@@ -1,5 +1,6 @@
 """What a proposer yields."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from .. import psf
 from ..psf.field import members, middle
 from ..psf.geometry import spread
 from ..psf.sampling import resampled
-from .kernel import POINT, finish
+from .kernel import POINT, WIDEST, ZOOM, extent, finish
 
 SLIGHT = 1.2  # A blur whose RMS radius is under this many pixels is the softness of any photograph.
 
@@ -47,6 +48,11 @@ class Candidate:
     def radius(self) -> float:
         """The RMS radius in the picture's own pixels. A field's is taken near a corner."""
         return self.zoom * spread(self.at(np.array([0.15, 0.15])))
+
+    @property
+    def finest_zoom(self) -> float:
+        """At which the kernel would still be of a handy size."""
+        return ZOOM ** max(0, math.ceil(math.log(self.zoom * extent(self.at()) / WIDEST, ZOOM)))
 
     @property
     def variation(self) -> float:

@@ -92,9 +92,8 @@ def _of_picture(search: Search, found: Candidate, specs: list[str]) -> Estimate:
         sides = zip(search.picture.box, search.observation.axes.size, strict=True)
         mask, label = np.pad(mask, [(span.start, n - span.stop) for span, n in sides]), f"{label} on a moving subject"
     source = "taken from a light's trail" if found.trails else "estimated as a free form"
-    how = (
-        f"fitted as {found.spec}" if found.spec else f"{source}, {round(found.zoom * extent(found.at()))} pixels across"
-    )
+    across = round(found.zoom * extent(found.at()))
+    how = f"fitted as {found.spec}" if found.spec else f"{source}, {across} pixels across"
     psfs, reason = (Loaded(kernel, (), None, label, found.spec),), found.reason or f"The blur was {how}."
     rivals = tuple(spec for spec in specs if spec.partition(":")[0] != str(found.spec).partition(":")[0])
     return Estimate(psfs, found.proposer, reason, chance, 0.0, doubt, advice, mask, search.tone_of(found), rivals)

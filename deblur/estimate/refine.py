@@ -1,13 +1,12 @@
 """From the rough kernels of the first proposers to one finished kernel. The score steers every step."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
 from ..backend import threads
 from . import posterior
 from .candidate import SLIGHT, Candidate
-from .kernel import WIDEST, ZOOM, extent, reframe
+from .kernel import WIDEST, reframe
 from .proposers import models
 from .search import Search
 
@@ -49,8 +48,7 @@ def _polished(search: Search, found: Candidate, penalty: float, rounds: int = _R
 
 
 def _closer(search: Search, found: Candidate) -> Candidate:
-    zoom = ZOOM ** max(0, math.ceil(math.log(found.zoom * extent(found.at()) / WIDEST, ZOOM)))
-    if zoom > 0.8 * found.zoom or found.trails or found.radius < search.least_radius:
+    if (zoom := found.finest_zoom) > 0.8 * found.zoom or found.trails or found.radius < search.least_radius:
         return found
     if found.spec:
         return search.best(models.fitted(search, found.spec.partition(":")[0], replace(found, zoom=zoom)))

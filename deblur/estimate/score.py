@@ -61,7 +61,7 @@ class Sample:
 
 def features(candidate: Candidate, evidence: Evidence, tone_rank: int) -> dict[str, float]:
     """What the weights multiply. The rank of the tone curve counts from the likeliest."""
-    radius = math.log(0.5 + candidate.radius)
+    radius, is_sketch = math.log(0.5 + candidate.radius), not (candidate.spec or candidate.trails or candidate.varies)
     return {
         "one": 1.0,
         "misfit": evidence.misfit,
@@ -73,6 +73,7 @@ def features(candidate: Candidate, evidence: Evidence, tone_rank: int) -> dict[s
         "radius squared": (radius - 2)
         ** 2,  # A slight blur has little to give, and a huge one is seldom found exactly.
         "model": min(1, -2.3 * evidence.misfit) * (candidate.spec is not None),  # A free form can bend to the scene.
+        "sketch": max(0, math.log(candidate.zoom / candidate.finest_zoom)) * is_sketch,  # A reduced view hides flaws.
         "gaussian": float(str(candidate.spec).startswith("gaussian")),
         "trails": min(candidate.trails, 12) / 12,
         "field": float(candidate.varies),

@@ -67,7 +67,7 @@ def test_stated_optics_end_the_search_unless_a_model_is_named():
 
 def test_the_example_proposer_joins_with_one_line_and_wins_only_where_it_is_right(monkeypatch):
     example = runpy.run_path(Path(__file__).parents[2] / "examples/proposer.py")
-    monkeypatch.setattr(find, "PROPOSERS", [*PROPOSERS, example["ROW"]])
+    monkeypatch.setattr(find, "PROPOSERS", [*(row for row in PROPOSERS if row.name != "shake"), example["ROW"]])
     image = np.random.default_rng(0).normal((SCENE[:200, :200] + SCENE[8:208, 6:206]) / 2, 0.004)
     true = np.zeros((9, 7))
     true[0, 0] = true[-1, -1] = 0.5
