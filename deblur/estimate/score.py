@@ -32,6 +32,7 @@ class Evidence(NamedTuple):
     cells: list[float]  # the same in each textured cell of the frame
     density: float  # of the restored gradients, in the best-textured window
     unblurred: float  # the logarithm of the window's misfit with no blur
+    side: int  # the picture's shorter one
 
 
 class Sample:
@@ -56,7 +57,8 @@ class Sample:
 
         misfit, *cells = (each.log_ratio(*kernels(each.view)) for each in (self.spectrum, *self.cells))
         density = posterior.density(self.small, kernels(self.small), self.spectrum.noise(POINT))
-        return Evidence(misfit, cells or [misfit], math.log(density / self.density), math.log(self.spectrum.unblurred))
+        unblurred, side = math.log(self.spectrum.unblurred), int(self.views.shape.min())
+        return Evidence(misfit, cells or [misfit], math.log(density / self.density), unblurred, side)
 
 
 def features(candidate: Candidate, evidence: Evidence, tone_rank: int) -> dict[str, float]:
@@ -70,8 +72,8 @@ def features(candidate: Candidate, evidence: Evidence, tone_rank: int) -> dict[s
         "density": evidence.density,
         "unblurred": evidence.unblurred,
         "radius": radius,
-        "radius squared": (radius - 2)
-        ** 2,  # A slight blur has little to give, and a huge one is seldom found exactly.
+        "slight": min(0, radius - 2) ** 2,  # It has little to give.
+        "wide": math.log(max(1, 20 * candidate.radius / evidence.side)),  # Given room, a kernel takes up the scene.
         "model": min(1, -2.3 * evidence.misfit) * (candidate.spec is not None),  # A free form can bend to the scene.
         "sketch": max(0, math.log(candidate.zoom / candidate.finest_zoom)) * is_sketch,  # A reduced view hides flaws.
         "gaussian": float(str(candidate.spec).startswith("gaussian")),
