@@ -1,12 +1,10 @@
 """The direct network's examples, weighted toward the blurs that it can undo with no PSF."""
 
-from functools import lru_cache
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..simulator import Photographs, simulate
+from ..simulator import Camera, Photographs, simulate
 from ..simulator.filters import gaussian, luma
 from ..simulator.sampling import choose, log_uniform
 
@@ -32,7 +30,9 @@ POOL = 500  # A batch is cut from this many shots, and each step replaces the ol
 PLANES = 3, 3, 1, 1
 
 
-def example(photographs: Photographs, number: int, side: int, device: str, blur: str | None = None) -> Tensor:
+def example(
+    photographs: Photographs, number: int, side: int, device: str, blur: str | None = None, camera: Camera | None = None
+) -> Tensor:
     """The input, the target, the blur's size and the trust in that size, stacked as `PLANES`.
 
     Where there is no blur the target is the input itself, with its noise and halos. Elsewhere it is the truth.
@@ -40,7 +40,9 @@ def example(photographs: Photographs, number: int, side: int, device: str, blur:
     rng = np.random.default_rng(number)
     blur = blur or choose(rng, {name: weight for name, (weight, *_) in MIX.items()})
     length = log_uniform(rng, *MIX[blur][1:]) * (rng.uniform(1.5, 3) if rng.random() < WIDER else 1)
-    shot = simulate(photographs, number, side, scene=choose(rng, SCENES), blur=blur, length=length, device=device)
+    shot = simulate(
+        photographs, number, side, scene=choose(rng, SCENES), blur=blur, length=length, camera=camera, device=device
+    )
     size = shot.blur_size[None]
     target = shot.blurred.lerp(shot.truth, ((size - 1) / 2).clamp(0, 1))
     # Where the truth has no fine detail, it is flat or was soft already, and the size says little.
@@ -54,7 +56,19 @@ class Batches:
     """Crops that are turned and mirrored at random. A batch depends only on its step."""
 
     def __init__(self, photographs: Photographs, device: str) -> None:
-        self.example = lru_cache(2 * POOL)(lambda number: example(photographs, number, SHOT, device))
+        self.photographs, self.device = photographs, device
+        # One block, as shots that were allocated one by one would fragment the heap without bound.
+        self.pool, self.numbers = torch.empty(POOL, sum(PLANES), SHOT, SHOT, device=device), [-1] * POOL
+
+    def example(self, number: int) -> Tensor:
+        """With the less noisy of two cameras, since little can be restored under heavy noise."""
+        slot = number % POOL
+        if self.numbers[slot] != number:
+            rng = np.random.default_rng([number, 2])
+            camera = min(Camera.draw(rng), Camera.draw(rng), key=lambda each: each.photon_noise)
+            self.pool[slot] = example(self.photographs, number, SHOT, self.device, camera=camera)
+            self.numbers[slot] = number
+        return self.pool[slot]
 
     def __call__(self, step: int) -> tuple[Tensor, ...]:
         rng, crops = np.random.default_rng([step, 1]), []

@@ -19,10 +19,10 @@ BANDS = 3
 class Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.inner, self.outer = _convolution(width, width, 3, 1.4), _convolution(width, width, 3, 0.3)
+        self.inner, self.outer = _convolution(width, width, 3, 1.2), _convolution(width, width, 3, 0.3)
 
     def forward(self, features: Tensor) -> Tensor:
-        return features + self.outer(self.inner(features).relu_())
+        return features + self.outer(functional.leaky_relu_(self.inner(features), 0.1))
 
 
 class Level(nn.Module):

@@ -13,7 +13,8 @@ from ..simulator import Photographs
 from .examples import PLANES, Batches, example
 from .model import Direct
 
-FLOOR = 1e-3  # on the mean squared error. With none, the sharp examples would hold the network at the identity.
+RATE = 0.002  # At twice this, most units of the coarse levels stop firing.
+KNEE = 0.03  # Charbonnier's loss is linear past this error, so detail that is lost for good does not rule the gradient.
 #: The held-back shots: for each group, its kinds of blur, which are taken in turn.
 GROUPS = {
     "defocus": ("disk", "soft-disk", "polygon", "gaussian"),
@@ -27,11 +28,11 @@ SHOTS, SIDE = 24, 224  # in each group; pixels
 class DirectTask:
     """Fidelity alone: no term of the loss rewards detail that merely looks real."""
 
-    def __init__(self, folder: Path, device: str, rate: float = 0.004) -> None:
+    def __init__(self, folder: Path, device: str, rate: float = RATE) -> None:
         self.model = Direct().to(device)
         hidden = [value for name, value in self.model.named_parameters() if value.ndim == 4 and "last" not in name]
         others = [value for value in self.model.parameters() if all(value is not each for each in hidden)]
-        self.optimisers = Muon(hidden, rate, weight_decay=0.03), torch.optim.Adam(others, rate / 10, fused=True)
+        self.optimisers = Muon(hidden, rate, weight_decay=0.03), torch.optim.Adam(others, rate / 6, fused=True)
         self.batches, photographs = Batches(Photographs(folder), device), Photographs(folder, held_back=True)
         self.held_back = {
             group: [
@@ -44,9 +45,9 @@ class DirectTask:
         blurred, target, size, trust = self.batches(step)
         restored, log_size = self.model(blurred)
         error = restored - target
-        decibels = 10 * torch.log10(error.square().mean((1, 2, 3)) / FLOOR + 1).mean()
+        decibels = 20 * ((error / KNEE).square() + 1).sqrt().mean((1, 2, 3)).log10().mean()
         # An absolute error goes on pressing small changes to zero, where there is nothing to mend.
-        return decibels + 15 * (error.abs() * (size < 1)).mean() + 0.5 * _size_error(log_size, size, trust)
+        return decibels + 15 * (error.abs() * (size < 1)).mean() + _size_error(log_size, size, trust)
 
     def score(self, model: nn.Module) -> Row:
         """The mean gain in dB for each group of blurs, and the mean change to sharp shots in levels of 255."""
