@@ -6,12 +6,15 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 
 class _OptionalCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Without first loading all that only the compiler needs, which takes twice as long as importing numba."""
         try:
-            return super().load_overload(sig, target_context)
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # numba does not sync its files, and unpickling what a power cut left can raise anything.
             with suppress(OSError):
                 self.flush()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .backend.arrays import Array, like, namespace, pad, real_type, to_host
-from .backend.vectors import norm
+from .backend.vectors import dot, norm
 from .errors import DeblurError
 from .likelihoods import Likelihood
 from .noise import Noise
@@ -17,13 +17,36 @@ from .operators import Convolution, Operator
 
 
 class Point(NamedTuple):
-    """One estimate on a path. A method may reuse the arrays for its next point."""
+    """One estimate on a path, as a method yields it. The method may reuse the arrays for its next point.
+
+    Attributes
+    ----------
+    parameter : float
+        The number of steps so far, or the value of a sweep.
+    x : array
+        The estimate, with a leading axis of planes.
+    predicted : array
+        `problem.forward(x)`, at least where the data are known.
+    size : float, optional
+        What the method penalises, for the L-curve; by default the distance from the start.
+    note : str
+        A sentence for the result, on how the estimate was computed.
+
+    Examples
+    --------
+    >>> import deblur
+    >>> def back_projection(problem):
+    ...     x = problem.adjoint(problem.data)
+    ...     yield Point(1, x, problem.forward(x))
+    >>> deblur.solve([[0.5]], [4.0], method=back_projection, parameter=1).x
+    array([2.])
+    """
 
     parameter: float
     x: Array
-    predicted: Array  # `problem.forward(x)`, at least where the data are known
-    size: float | None = None  # what the method penalises, for the L-curve; by default the distance from the start
-    note: str = ""  # a sentence for the result, on how the estimate was computed
+    predicted: Array
+    size: float | None = None
+    note: str = ""
 
     def on_host(self) -> "Point":
         return self._replace(x=to_host(self.x), predicted=to_host(self.predicted))
@@ -63,17 +86,45 @@ def _product(pixels: Array, matrix: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Find x from `data = forward(x) + noise`. Arrays have a leading axis of planes, which the operator keeps apart.
+    """Find x from `data = forward(x) + noise`. It is what a method is given.
 
-    Unknown pixels are zero in `data` and in `forward(x)`, so a least-squares method need not know of them.
+    Arrays have a leading axis of planes, which the operator keeps apart. Unknown pixels are zero in `data` and in
+    `forward(x)`, so a least-squares method need not know of them.
+
+    Attributes
+    ----------
+    operator : Operator
+        The linear map from x to the data.
+    likelihood : Likelihood
+        The data, their noise, and how far each is to be believed.
+    statistics : Statistics
+        The contrast and the colours of the whole image, of which this may be a window.
+    truth : array, optional
+        The true image, shaped like x or like `shown(x)`.
+    from_zero : bool
+        Whether `start()` is zero, and not a guess from the data.
+    exact : bool
+        Whether inner solvers run until they converge, and not only until the picture stops changing.
+
+    Examples
+    --------
+    >>> import deblur
+    >>> def landweber(problem):
+    ...     x = problem.start()
+    ...     for k in range(100):
+    ...         predicted = problem.forward(x)
+    ...         yield deblur.Point(k, x, predicted)
+    ...         x = x + problem.adjoint(problem.data - predicted)
+    >>> deblur.solve([[0.5]], [1.0], method=landweber, parameter=60).x.round(6)
+    array([2.])
     """
 
     operator: Operator
     likelihood: Likelihood
     statistics: Statistics
-    truth: Array | None = None  # shaped like x, or like `shown(x)`
+    truth: Array | None = None
     from_zero: bool = True
-    exact: bool = True  # inner solvers run until they converge, and not only until the picture stops changing
+    exact: bool = True
 
     @property
     def observed(self) -> Array:
@@ -137,11 +188,14 @@ class Problem:
     def start(self) -> Array:
         """A new first estimate: zero, or the data extended past the frame and blurred once more.
 
-        The second blur matters: iterations never remove the noise that the start has where the PSF is blind.
+        The second blur matters: iterations never remove the noise that the start has where the PSF is blind. With no
+        PSF, it is the flat image that fits best, after one step of gradient descent.
         """
         data, shape = self.observed, self.operator.shape
         if self.from_zero:
             return namespace(data).zeros((data.shape[0], *shape), dtype=data.dtype, device=data.device)
+        if not isinstance(self.operator, Convolution):
+            return self._back_projected()
         psf = self.blur.psf
         margins = [
             (k - 1 - before, n + before - m)
@@ -149,6 +203,14 @@ class Problem:
         ]
         wide = pad(data, margins, "wrap" if self.wraps else "edge")
         return Convolution(np.flip(psf), wide.shape[1:], "unknown").forward(wide)
+
+    def _back_projected(self) -> Array:
+        operator, data, xp = self.operator, self.observed, namespace(self.observed)
+        x = xp.ones((data.shape[0], *operator.shape), dtype=data.dtype, device=data.device)
+        flat, damping = operator.forward(x), 1e-6 * operator.norm**2 * math.prod(operator.shape)  # A1 may be 0.
+        for p in range(data.shape[0]):
+            x[p, ...] = dot(flat[p, ...], data[p, ...]) / (dot(flat[p, ...], flat[p, ...]) + damping)
+        return x + operator.adjoint(data - operator.forward(x)) / operator.norm**2
 
     def shown(self, x: Array) -> Array:
         """The part of an estimate that the user gets."""

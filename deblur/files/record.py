@@ -34,6 +34,7 @@ from .store import as_dtype
 _SETTINGS = [name for name in vars(Settings()) if name not in ("psf", "operator", "mask", "device", "options")]
 _OPTIONS = "step", "order", "average", "penalty", "factorisation", "star_fwhm"
 _EVIDENCE = {"proposer": str, "chance": float, "sharp": float, "doubt": str, "advice": str}
+_NOT_KEPT = {"not kept": "array"}
 _DAMAGE = ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError, zlib.error
 
 
@@ -54,12 +55,11 @@ def about(plan: Plan, light: Light) -> dict[str, Any]:
 def stored(result: Restoration, light: Light) -> dict[str, Any]:
     """The record for inside the output."""
     plan, blur, settings = result._plan, result._blur, result._plan.settings
-    record = result.record() | about(plan, light) | {"psf": label(blur)}
+    record = result._with(_file=about(plan, light)).record() | {"psf": label(blur)}
     del record["findings"]  # Some are counted only once the file is being written.
     record["warnings"] = [each.text for each in result.findings if each.warns and each.code != "file"]
-    masks = {"only": None if isinstance(plan.only, tuple | list) and _is_box(plan.only) else plan.only}
-    masks |= {"mask": settings.mask}
-    used: dict[str, Any] = {name: pack(np.asarray(each) != 0) for name, each in masks.items() if each is not None}
+    masks = {name: each for name, each in (("only", plan.only), ("mask", settings.mask)) if np.ndim(each) > 1}
+    used: dict[str, Any] = {name: pack(np.asarray(each) != 0) for name, each in masks.items()}
     search = f"auto:{psfs.model_of(settings.psf) or ''}".rstrip(":") if psfs.is_auto(settings.psf) else None
     kernels = [search] if search and plan.parameter is None else [each.spec or pack(each.kernel) for each in blur.psfs]
     used |= {"psfs": kernels, "search": search, "gamma": plan.gamma, "white": light.scale, "depth": light.white}
@@ -92,31 +92,35 @@ def read(path: PathLike, source: str | None, given: dict[str, Any]) -> Plan:
 
 def _plan(record: dict[str, Any], own_white: float) -> tuple[Plan, set[str]]:
     """And the settings that were too large to keep, or were code. Keys that came later follow from the first ones."""
-    used, asked = record["used"], record["settings"]
+    used, asked, parameter = record["used"], record["settings"], record["parameter"]
     values = {key: asked[key] for key in (*_SETTINGS, *_OPTIONS) if key in asked}
-    values |= {key: dict(used[key] or {"not kept": ""}) for key in ("only", "mask") if key in used}
+    values |= {key: dict(used[key] or _NOT_KEPT) for key in ("only", "mask") if key in used}
+    values["psf"] = _NOT_KEPT if None in used["psfs"] else used["psfs"]
     lacking = {key for key, value in values.items() if isinstance(value, dict) and "not kept" in value}
     values = {key: _value(key, value) for key, value in values.items() if key not in lacking}
-    subject = values.pop("only", None) if asked["only"] is None else None
-    kernels = ["auto"] if None in used["psfs"] else list(map(_psf, used["psfs"]))
-    lacking |= {"psf"} if None in used["psfs"] else set()
-    (psf,) = [kernels] if len(kernels) > 1 else kernels
+    psf, subject = values.pop("psf", "auto"), values.pop("only", None) if asked["only"] is None else None
     search = used.get("search", "auto" if subject is not None or asked["region"] or asked["trail"] else None)
     settings = Settings(psf if search is None else _psf(search)).updated(**values)
-    settings.check(np.size(settings.parameter), True) if "method" not in lacking else None
-    as_gamma(settings.gamma)
-    is_unsure, advice = record["verdict"]["outcome"] == "unsure", record["verdict"]["advice"]
-    evidence = used.get("evidence", {"chance": 0.5, "doubt": "so it was before", "advice": advice} if is_unsure else {})
-    evidence = {name: kind(evidence[name]) for name, kind in _EVIDENCE.items() if evidence.get(name) is not None}
-    doubts = tuple(Finding(str(code), float(value), str(text)) for code, value, text, _ in used.get("doubts", ()))
     depth = used.get("depth", used["white"] or (None if asked.get("dtype") else own_white))
+    method, gamma = str(record["method"]), as_gamma(used["gamma"])
+    choices = psf, gamma, method, parameter, depth and float(depth), used["white"] is not None
+    doubts = tuple(Finding(str(code), float(value), str(text)) for code, value, text, _ in used.get("doubts", ()))
+    plan = Plan(settings, record["source_sha256"], *choices, Estimate((), subject=subject, **_evidence(record)), doubts)
+    # What is wrong here is the record's fault, and not the user's.
+    as_gamma(settings.gamma)
+    if "method" not in lacking:
+        held = settings if parameter is None else replace(plan.effective, method=method)
+        held.check(np.size(held.parameter), has_truth=True)
     if not all(0 < float(level) < math.inf for level in (used["white"], depth) if level is not None):
         raise ValueError("white")
-    parameter, method = record["parameter"], None if "method" in lacking else str(record["method"])
-    if parameter is not None and method:
-        replace(settings, stop="auto").solvers(method, parameter, np.size(parameter), True)
-    choices = psf, as_gamma(used["gamma"]), method, parameter, depth and float(depth), used["white"] is not None
-    return Plan(settings, record["source_sha256"], *choices, Estimate((), subject=subject, **evidence), doubts), lacking
+    return plan, lacking - {"stop"} if parameter is not None else lacking
+
+
+def _evidence(record: dict[str, Any]) -> dict[str, Any]:
+    verdict = record["verdict"]
+    unsure = {"chance": 0.5, "doubt": "it was in the run that is repeated", "advice": verdict["advice"]}
+    evidence = record["used"].get("evidence", unsure if verdict["outcome"] == "unsure" else {})
+    return {name: kind(evidence[name]) for name, kind in _EVIDENCE.items() if evidence.get(name) is not None}
 
 
 def checksum(path: Path) -> str:
@@ -127,10 +131,6 @@ def checksum(path: Path) -> str:
                 return hashlib.file_digest(file, "sha256").hexdigest()
         names = sorted(each.relative_to(path).as_posix() for each in path.rglob("*") if each.is_file())
     return hashlib.sha256(b"".join(os.fsencode(f"{checksum(path / name)}  {name}\n") for name in names)).hexdigest()
-
-
-def _is_box(only: Any) -> bool:
-    return all(isinstance(each, slice) for each in only)
 
 
 def _plain(value: Any) -> Any:
@@ -150,6 +150,9 @@ def _plain(value: Any) -> Any:
 
 def _value(key: str, value: Any) -> Any:
     """The way back from `_plain` and `pack`."""
+    if key == "psf":
+        first, *others = map(_psf, value)
+        return [first, *others] if others else first
     if isinstance(value, dict) and key in ("only", "mask", "noise"):
         return Noise(**value) if key == "noise" else unpack(value)
     if key in ("region", "trail", "only") and value is not None:

@@ -16,12 +16,29 @@ from . import Operator, blurring
 
 
 class Blur(LinearOperator):
-    """Convolution with `psf` of an image of `shape`, as a matrix on arrays flattened in C order.
+    """Convolution of an image, as a SciPy `LinearOperator` on arrays that are flattened in C order.
 
-    `boundary` is `full` (zero-padded, so the data are larger than the image), `unknown` (valid convolution, so
-    they are smaller), or `zero`, `reflect` or `periodic` (the same size, as in `scipy.ndimage.convolve`).
-    An array or a `Field` is used as it is; a spec or a file is scaled to sum 1.
+    Parameters
+    ----------
+    psf : array_like, Field, str or path
+        An array or a `Field` is used as it is. A spec such as "disk:3", or a file, is scaled to sum 1.
+    shape : tuple of int
+        That of the image, with as many axes as the PSF.
+    boundary : {"full", "unknown", "zero", "reflect", "periodic"}
+        "full" pads with zeros, so the data are larger than the image. "unknown" is valid convolution, so they are
+        smaller. The others keep the size, as in `scipy.ndimage.convolve`.
 
+    Attributes
+    ----------
+    image_shape, data_shape : tuple of int
+        The shapes of x and of `A @ x` before they are flattened.
+
+    References
+    ----------
+    Hansen, Nagy and O'Leary, "Deblurring Images: Matrices, Spectra, and Filtering", SIAM, 2006.
+
+    Examples
+    --------
     >>> A = Blur([[1, 2], [3, 4]], (3, 3))
     >>> A.shape, A.image_shape, A.data_shape
     ((16, 9), (3, 3), (4, 4))
@@ -77,6 +94,12 @@ class Matrix:
         self.data_shape: tuple[int, ...] = (matrix.shape[0],)
         if self._linear.dtype.kind == "c" or 0 in matrix.shape or not self._probe():
             raise DeblurError("A is empty, complex or all zeros: give a real matrix with something in it")
+        try:
+            self._linear.rmatvec(np.zeros(matrix.shape[0]))
+        except NotImplementedError:
+            raise DeblurError(
+                "A has no adjoint, which every method needs: give the LinearOperator an rmatvec"
+            ) from None
 
     def _probe(self) -> float:
         return float(np.linalg.norm(self._linear.matvec(np.random.default_rng(0).normal(size=self._linear.shape[1]))))
@@ -118,6 +141,21 @@ def as_operator(A: Any, shape: Any = None) -> Operator:
     columns = operator.matrix.shape[1] if isinstance(operator, Matrix) else math.prod(operator.shape)
     if sizes is not None and (sizes != operator.shape or math.prod(sizes) != columns or min(sizes, default=0) < 1):
         raise DeblurError(f"the shape {sizes} is not that of the {columns} unknowns of A: correct it, or leave it out")
+    return operator
+
+
+def operator_for(A: Any, data_shape: tuple[int, ...], shape: Any = None) -> Operator:
+    """A user's A as the operator that gives planes of this shape.
+
+    The image of a matrix has `shape`, or else the data's if it has as many values, or else is a vector.
+    """
+    operator = as_operator(A, shape)
+    if isinstance(operator, Matrix) and operator.data_shape == (math.prod(data_shape),):
+        if shape is None and operator.shape == operator.data_shape:
+            operator.shape = data_shape
+        operator.data_shape = data_shape
+    if operator.data_shape != data_shape:
+        raise DeblurError(f"the operator gives data of shape {operator.data_shape}, not {data_shape}: make them agree")
     return operator
 
 

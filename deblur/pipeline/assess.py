@@ -30,6 +30,7 @@ _SURE = 0.8  # the chance of clear good from which an estimated PSF is trusted
 _LITTLE = 1.1  # a gain in resolution that nobody would see
 _SIDE = 384  # of the central part of a large sample that is looked at
 _PROBED = 64  # likewise for the gain in noise
+_FLAT = Finding("flat", 0.0, "The image is flat, so there is nothing to gain.")
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,6 @@ def doubts(blur: Estimate) -> tuple[Finding, ...]:
     return warned("psf", dict.fromkeys(texts))
 
 
-_FLAT = Finding("flat", 0.0, "The image is flat, so there is nothing to gain.")
-
-
 def futile(sample: Patch) -> Finding | None:
     """Why no solve could gain anything, if that is plain without one."""
     if not isinstance(blur := sample.channel.blur, Convolution) or blur.boundary == "full":
@@ -132,7 +130,7 @@ def futile(sample: Patch) -> Finding | None:
 
 def misfit(sample: Patch) -> Finding | None:
     """The evidence, if there is any, that the PSF is wrong."""
-    if _is_flat(sample) or not (signs := _signs_of_a_wrong_psf(sample)):
+    if not (signs := _signs_of_a_wrong_psf(sample)):
         return None
     suspect = "PSF" if sample.solver.stop == "auto" else "PSF, or else the parameter,"
     cure = "estimate it from a region in one plane of focus" if sample.planes.ndim == 3 else "measure it from a bead"
@@ -168,7 +166,8 @@ def _signs_of_a_wrong_psf(sample: Patch) -> list[str]:
 
 
 def _is_flat(sample: Patch) -> bool:
-    return not np.ptp(sample.planes[np.isfinite(sample.planes)].astype(float))
+    values = sample.planes[np.isfinite(sample.planes)]
+    return not np.any(values != values[:1])
 
 
 def _is_slight(sample: Patch) -> bool:

@@ -47,7 +47,7 @@ def execute(
     """Each tile's place and values, from this machine's threads or from a `scheduler`. It counts into `set_aside`."""
 
     def run(task: Task) -> Done:
-        return _finished(plan, task, *solve(plan, task, *observation.block(task.read(plan)), samples))
+        return _run(plan, task, *observation.block(task.read(plan)), samples)
 
     todo, set_aside = tasks(plan), Counter() if set_aside is None else set_aside
     set_aside.clear()
@@ -61,7 +61,12 @@ def execute(
 def run_alone(plan: Plan, task: Task, block: Any, mask: Any) -> Done:
     """A task on one thread, for a scheduler that already runs one on each core."""
     with threads.alone():
-        return _finished(plan, task, *solve(plan, task, block, mask))
+        return _run(plan, task, block, mask)
+
+
+def _run(plan: Plan, task: Task, block: Any, mask: Any, samples: Sequence[Patch] = ()) -> Done:
+    mix, counts = solve(plan, task, block, mask, samples)
+    return task, mix(plan.settings.amount, plan.settings.grain), counts
 
 
 def window(
@@ -88,7 +93,9 @@ def solve(plan: Plan, task: Task, block: Any, mask: Any, samples: Sequence[Patch
         planes = np.where(inside := support.inside(box), planes[within], np.nan)
     is_sample = bool(samples) and axes.frames == 1 and samples[task.channel].boxes == [box]
     patch = samples[task.channel] if is_sample else Patch(channel, planes, [box])
-    counts = patch.posed[1].counts(relative(kept, box)) if channel.solver and patch.point else Counter[str]()
+    counts = Counter[str]()
+    if channel.solver:
+        _, counts = patch.point, patch.posed[1].counts(relative(kept, box))  # The solve is done here, and not by a mix.
 
     def mix(amount: float, grain: float) -> np.ndarray:
         image = patch.mixed(amount, grain, dtype)
@@ -99,7 +106,3 @@ def solve(plan: Plan, task: Task, block: Any, mask: Any, samples: Sequence[Patch
         return axes.block(image[:, *tile.keep])
 
     return mix, counts
-
-
-def _finished(plan: Plan, task: Task, mix: Mix, counts: Counter[str]) -> Done:
-    return task, mix(plan.settings.amount, plan.settings.grain), counts

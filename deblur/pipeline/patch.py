@@ -118,8 +118,9 @@ class Patch:
             return self.filled(dtype)
         (problem, faults), camera = self.posed, self.channel.camera
         image = camera.image(self.point.x, problem, faults, dtype)
-        if amount > 1:
-            image = _steepened(image, float(amount - 1), getattr(problem.operator, "psf", np.ones(1)))
+        if amount > 1:  # An unsharp mask that stays within the values around each pixel draws no halo.
+            detail, lowest, highest = self._surroundings
+            image = (image + _BOOST * float(amount - 1) * detail).clip(lowest, highest).astype(dtype, copy=False)
         if grain:  # what the result does not explain of the data
             residual = problem.masked(problem.observed - self.point.predicted)
             image += self._over_result(np.multiply(residual, float(grain) * camera.units.unit, dtype=dtype))
@@ -137,17 +138,14 @@ class Patch:
             return planes
         return np.where(finite, planes, self.channel.camera.units.outward(self.problem.observed, dtype))
 
+    @_once
+    def _surroundings(self) -> list[np.ndarray]:
+        """The edges that a restoration leaves are softer where the blur was wider, but not in proportion."""
+        planes, psf = self.mixed(1, 0, np.result_type(self.planes, "f4")), getattr(self.channel.blur, "psf", np.ones(1))
+        sigma, axes = max(1.0, spread(abs(psf)) ** 0.5 / 2), range(1, planes.ndim)
+        extremes = ndimage.minimum_filter, ndimage.maximum_filter
+        bounds = (extreme(planes, 2 * round(sigma) + 1, axes=axes) for extreme in extremes)
+        return [planes - ndimage.gaussian_filter(planes, sigma, axes=axes), *bounds]
+
     def _over_result(self, planes: np.ndarray) -> np.ndarray:
         return self.problem.blur.over_image(planes) if self.problem.from_zero else planes
-
-
-def _steepened(planes: np.ndarray, excess: float, psf: np.ndarray) -> np.ndarray:
-    """An unsharp mask that stays within the values around each pixel, and so draws no halo.
-
-    The edges that a restoration leaves are softer where the blur was wider, but not in proportion.
-    """
-    sigma, axes = max(1.0, spread(abs(psf)) ** 0.5 / 2), range(1, planes.ndim)
-    extremes = ndimage.minimum_filter, ndimage.maximum_filter
-    lowest, highest = (extreme(planes, 2 * round(sigma) + 1, axes=axes) for extreme in extremes)
-    detail = planes - ndimage.gaussian_filter(planes, sigma, axes=axes)
-    return (planes + _BOOST * excess * detail).clip(lowest, highest)

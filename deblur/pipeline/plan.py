@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..estimate import Estimate
-from ..methods import METHODS
-from ..noise import Noise
+from ..methods import METHODS, find
 from ..observation import Axes, Support
 from ..psf.sources import Spec
 from ..settings import Settings
@@ -21,6 +20,7 @@ from .psfs import is_auto
 from .tiles import Tile
 
 OF_ONE_PICTURE = "mask", "only", "region", "trail", "series"
+_FOR_THE_BLUR = {"psf", "region", "trail"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +52,22 @@ class Plan:
         return self.blur.subject if self.settings.only is None and self.blur else self.settings.only
 
     @property
+    def effective(self) -> Settings:
+        """The settings, with a parameter that has been chosen in place of the rule."""
+        return (
+            self.settings if self.parameter is None else replace(self.settings, stop="auto", parameter=self.parameter)
+        )
+
+    @property
     def changes(self) -> bool:
         """Whether the result differs from the input, apart from values for the pixels that had none."""
         is_solved = any(channel.solver for channel in self.channels)
         return is_solved and bool(self.settings.amount or self.settings.boundary == "full")
 
     def with_blur(self, blur: Estimate) -> "Plan":
-        """A spec stays one, as it may take numbers from each picture's own file."""
+        """What was given stays as it was given, and a spec stays one: each picture's file may add to them."""
+        if blur.proposer == "given":
+            return replace(self, blur=blur, psf=self.settings.psf if self.psf is None else self.psf)
         sources = [Spec(each.spec) if each.spec else each for each in blur.psfs]
         return replace(self, blur=blur, psf=sources[0] if len(sources) == 1 else sources)
 
@@ -68,18 +77,23 @@ class Plan:
     def carried(self, source: str | None, given: dict[str, Any]) -> "Plan":
         """For the file with this checksum. What is `given` overrules a setting, and reopens what was chosen by it."""
         same, settings = self.is_for(source, given.get("series")), self.settings
+        plan = Plan(_overruled(settings, given, same), source, depth=None if same else self.depth)
+        plan, method = replace(plan, is_picture=self.is_picture), plan.settings.method
         is_of_a_part = self.only is not None and is_auto(settings.psf) and "only" not in given
-        plan = Plan(
-            _overruled(settings, given, same), source, depth=None if same else self.depth, is_picture=self.is_picture
-        )
-        if self.parameter is None or given.keys() & {"psf", "region", "trail"} or (is_of_a_part and not same):
+        if self.parameter is None or given.keys() & _FOR_THE_BLUR or (is_of_a_part and not same):
             return plan
         plan = replace(plan, psf=self.psf, gamma=None if "gamma" in given else self.gamma)
-        if same and "only" not in given:
+        if same and np.array_equal(plan.settings.only, settings.only):  # type: ignore[arg-type]
             plan = replace(plan, blur=self.blur and replace(self.blur, reason=""), findings=self.findings)
-        if given.keys() & {"method", "stop"}:
+        if not isinstance(method, str) and find(method).name == self.method:  # the user's own, which no record holds
+            plan = replace(plan, method=method)
+        elif "method" in given or method != settings.method:
             return plan
-        return replace(plan, method=self.method, parameter=None if "parameter" in given else self.parameter)
+        if "stop" in given:
+            return replace(plan, method=None)
+        return replace(
+            plan, method=plan.method or self.method, parameter=None if "parameter" in given else self.parameter
+        )
 
     def at_depth(self, depth: float | None, is_picture: bool, given: dict[str, Any]) -> "Plan":
         """For values of another range. A picture's scale with white, but a measurement's units are not known."""
@@ -88,7 +102,7 @@ class Plan:
             return plan
         factor, degree = depth / self.depth, method.degree if method else 0
         own = {name: getattr(self.settings, name) for name in {"noise", "saturation", "offset"} - given.keys()}
-        levels = {name: level for name, level in own.items() if isinstance(level, int | float | Noise)}
+        levels = {name: level for name, level in own.items() if level not in (None, "auto", 0, np.inf)}
         settings = replace(self.settings, parameter=given.get("parameter")) if degree else self.settings
         if not (is_picture and self.is_picture):
             open_again = {name: getattr(Settings, name) for name in levels}
@@ -108,7 +122,7 @@ def _overruled(settings: Settings, given: dict[str, Any], same: bool) -> Setting
         settings = replace(settings, psf=psf, region=None, trail=None)
     if "method" in given:
         settings = replace(settings, options={})
-    if given.keys() & {"method", "stop"}:
+    if given.keys() & {"method", "stop", *_FOR_THE_BLUR}:
         settings = replace(settings, parameter=None)
     if "parameter" in given:
         settings = replace(settings, stop="auto")
