@@ -160,7 +160,7 @@ class _View:
 
 
 def _show(axes: Axes, pixels: np.ndarray, title: str, **style: Any) -> None:
-    style = {"cmap": "gray", "vmin": 0, "vmax": 1} | style
+    style = {"cmap": "gray", "vmin": 0, "vmax": 1, **style}
     axes.imshow(pixels, **style)
     axes.set_title(title, size=10)
     axes.set_axis_off()

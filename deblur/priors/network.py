@@ -1,6 +1,6 @@
 """The trained stages, ready to run: by ONNX Runtime on NumPy's arrays, and by torch on its own.
 
-training/export.py writes both forms from one checkpoint, and a test holds them together.
+training/prior/export.py writes both forms from one checkpoint, and a test holds them together.
 """
 
 import os
