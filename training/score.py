@@ -35,9 +35,22 @@ RIDGE, RANKING = 1.5, 4  # the weights of the prior and of the pairs, beside tha
 # two lines and those of `sharp` are rounded from a fit on 300 shots of a simpler simulator. The rest are by judgement.
 PRIOR = {
     "helps": {
-        **{"one": -2, "misfit": -2.3, "mean cell": -2.8, "density": -2.3, "unblurred": -0.6},
-        **{"radius": -0.3, "slight": -0.8, "gaussian": -1.5, "trails": 0.9},
-        **{"worst cell": -4, "wide": -1, "model": 1, "field": -0.8, "variation": 2, "corners": 2.5, "tone": -1},
+        "one": -2,
+        "misfit": -2.3,
+        "mean cell": -2.8,
+        "density": -2.3,
+        "unblurred": -0.6,
+        "radius": -0.3,
+        "slight": -0.8,
+        "gaussian": -1.5,
+        "trails": 0.9,
+        "worst cell": -4,
+        "wide": -1,
+        "model": 1,
+        "field": -0.8,
+        "variation": 2,
+        "corners": 2.5,
+        "tone": -1,
     },
     "sharp": {"one": -0.4, "misfit": 2.6, "density": 3.7, "radius": -0.4, "acuity": 3.7},
 }
