@@ -237,7 +237,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("photographs", type=Path)
     parser.add_argument("cache", type=Path)
-    parser.add_argument("--shots", type=int, default=180)
+    parser.add_argument("--shots", type=int, default=300)
     arguments = parser.parse_args()
     shots = cases(arguments.photographs, arguments.cache, arguments.shots)
     used, held_back = ([case for n, case in shots.items() if (n % 5 == 0) == held] for held in (False, True))
