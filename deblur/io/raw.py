@@ -25,6 +25,7 @@ def read(path: Path, series: Series) -> Picture:
             cure = "develop it to a 16-bit TIFF, or convert it to DNG"
             raise DeblurError(f"it is a camera raw file that is damaged or that LibRaw does not know; {cure}") from None
         limits.check_in_memory(_shape(raw), "u2")
+        exif = raw_exif.read(path, raw)  # First, as `unpack` frees the buffer that the preview lies in.
         raw.unpack()
         pixels = raw.postprocess(
             output_bps=16,
@@ -34,7 +35,6 @@ def read(path: Path, series: Series) -> Picture:
             adjust_maximum_thr=0,
             user_sat=_saturation(raw) - max(raw.black_level_per_channel),  # so that every colour reaches white
         )
-        exif = raw_exif.read(path, raw)
     pixels[pixels >= _NEARLY_FULL] = 65535
     pixels = pixels[..., 0] if pixels.shape[-1] == 1 else pixels
     metadata = present(icc=curves.make_profile(None, pixels.ndim == 2, None), exif=exif, camera_raw=True)

@@ -122,6 +122,7 @@ def test_a_raf_has_its_exif_in_its_preview(tmp_path):
     at = 148 + len(preview)
     head += struct.pack(">6I", 148, len(preview), at, len(entries), at + len(entries), 8192)
     (tmp_path / "a.raf").write_bytes(head.ljust(148, b"\0") + preview + entries + b"\1\1" * 4096)
+    assert all("exif" in read_image(tmp_path / "a.raf").metadata for _ in range(20))  # Freed memory may pass once.
     write_image(tmp_path / "a.png", read_image(tmp_path / "a.raf"))
     exif = Image.open(tmp_path / "a.png").getexif()
     assert (exif[271], exif.get_ifd(0x8769)[34855]) == ("FUJIFILM", 800)
