@@ -24,7 +24,8 @@ def finished(search: Search) -> Candidate:
         # Where refinement made things worse, the kernel has run away into the scene's texture, and needs restraint.
         found = _polished(search, found, 1 if found in refined else 3)
     if len(search.tones) > 1 or search.tones[0]:
-        found = search.best(replace(found, tone=k) if tone else found for k, tone in enumerate(search.tones))
+        curves = [replace(found, tone=k) if tone else found for k, tone in enumerate(search.tones)]
+        found = max(search.ranked(curves), key=partial(search.score, as_curve=True))
         found = _polished(search, found, 1, rounds=int(found.tone is not None))
     return _closer(search, found)
 

@@ -66,11 +66,15 @@ class Search:
             self.evidence[candidate] = self.sample(candidate).evidence(candidate)
         return score.features(candidate, self.evidence[candidate], self.tone_of(candidate))
 
-    def score(self, candidate: Candidate) -> float:
+    def score(self, candidate: Candidate, as_curve: bool = False) -> float:
         """The log-odds that it does clear good."""
         if candidate.measured:
             return float(special.logit(1 if candidate.chance is None else candidate.chance))
-        return 0.0 if candidate.kernel is POINT else score.log_odds(score.FITTED["helps"], self.features(candidate))
+        if candidate.kernel is POINT:
+            return 0.0
+        # The values as they are say the same under any tag, so its rank counts only in the choice between curves.
+        untagged = {"tone": 0.0} if candidate.tone is None and not as_curve else {}
+        return score.log_odds(score.FITTED["helps"], self.features(candidate) | untagged)
 
     def ranked(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """With the best first."""

@@ -13,12 +13,12 @@ _MOST_STORED = 1 << 20  # bytes, once deflated. Anything larger is left out of t
 _MOST_BYTES = 1 << 27  # once inflated
 
 
-def pack(array: Kernel) -> dict[str, Any] | None:
-    """A PSF, a field or a boolean mask as plain data; None if it is too large."""
+def pack(array: Kernel, among: int = 1) -> dict[str, Any] | None:
+    """A PSF, a field or a boolean mask as plain data; None if it is too large, alone or `among` so many."""
     values = array.psfs if isinstance(array, Field) else array
     kind = "field" if isinstance(array, Field) else "mask" if values.dtype == bool else "psf"
     raw = (np.packbits(values) if kind == "mask" else values.astype("<f4")).tobytes()
-    if len(raw) > _MOST_BYTES or len(packed := zlib.compress(raw)) > _MOST_STORED:
+    if len(raw) > _MOST_BYTES or len(packed := zlib.compress(raw)) > _MOST_STORED * min(1, 3 / among):
         return None
     return {"kind": kind, "shape": list(values.shape), "data": base64.b64encode(packed).decode()}
 

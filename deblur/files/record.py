@@ -61,7 +61,8 @@ def stored(result: Restoration, light: Light) -> dict[str, Any]:
     masks = {name: each for name, each in (("only", plan.only), ("mask", settings.mask)) if np.ndim(each) > 1}
     used: dict[str, Any] = {name: pack(np.asarray(each) != 0) for name, each in masks.items()}
     search = f"auto:{psfs.model_of(settings.psf) or ''}".rstrip(":") if psfs.is_auto(settings.psf) else None
-    kernels = [search] if search and plan.parameter is None else [each.spec or pack(each.kernel) for each in blur.psfs]
+    kernels = [each.spec or pack(each.kernel, len(blur.psfs)) for each in blur.psfs]
+    kernels = [search] if search and plan.parameter is None else kernels
     used |= {"psfs": kernels, "search": search, "gamma": plan.gamma, "white": light.scale, "depth": light.white}
     used |= {"evidence": {name: _plain(getattr(blur, name)) for name in _EVIDENCE}, "doubts": _plain(plan.findings)}
     return record | {"used": used}

@@ -80,7 +80,7 @@ class _Layers:
         return self.problem.operator.forward(_widened(stars, -2 * _SLACK))
 
     def _grow(self, ground: np.ndarray, steps: int) -> None:
-        """DataTerm the stars on a known ground, with momentum."""
+        """Fit the stars on a known ground, with momentum."""
         problem, places = self.problem, np.flatnonzero(self.stars)
         last = self.stars.flat[places]
         for k in range(steps):

@@ -14,7 +14,7 @@ from ..estimate import STARS, find_blur, review
 from ..observation import Observation, Support, centred, planes_of
 from ..operators import Operator, explaining
 from ..path import Choice
-from ..psf.field import Kernel
+from ..psf.field import Kernel, mapped
 from ..settings import Settings
 from . import assess, kinds, psfs, tiles
 from .findings import Finding
@@ -33,7 +33,7 @@ def complete(plan: Plan, observation: Observation) -> tuple[Plan, list[Patch]]:
     plan = replace(plan, axes=axes, support=support, tiles=_tiles(plan, observation, solvers[0]))
     observation = replace(observation, support=support)
     whole = observation.truth is not None or settings.boundary != "unknown" or not solvers[0].method.local
-    operators = [explaining(axes.size, each.kernel, settings.boundary) for each in blur.psfs] or [settings.operator]
+    operators = [_operator(plan, each.kernel) for each in blur.psfs] or [settings.operator]
     samples = [_sample(plan, observation, k, operators[k % len(operators)], whole) for k in range(axes.channels)]
     if blur.blurred and not settings.passive:
         plan, samples = _solved(plan, observation, samples, whole)
@@ -83,6 +83,13 @@ def _tiles(plan: Plan, observation: Observation, solver: Solver) -> tuple[tiles.
     return tiles.of_frame(axes, size, reach, solver.method, plan.settings)
 
 
+def _operator(plan: Plan, kernel: Kernel) -> Operator:
+    """With the PSF rounded as a record holds it, or an ill-posed run would not repeat."""
+    return explaining(
+        plan.axes.size, mapped(lambda psf: psf.astype("f4").astype(float), kernel), plan.settings.boundary
+    )
+
+
 def _sample(plan: Plan, observation: Observation, channel: int, blur: Operator, whole: bool) -> Patch:
     axes, truth = observation.axes, observation.truth
     camera, places = fit_camera(observation, channel, blur, plan.settings, whole)
@@ -115,7 +122,7 @@ def _solved(plan: Plan, observation: Observation, samples: list[Patch], whole: b
         if kernel is not given:
             changed = replace(blur.psfs[0], kernel=kernel, spec=None, label="changed from the given one")
             plan = plan.with_blur(replace(blur, psfs=(changed,), proposer="review"))
-            samples = [_sample(plan, observation, 0, explaining(plan.axes.size, kernel, settings.boundary), whole)]
+            samples = [_sample(plan, observation, 0, _operator(plan, kernel), whole)]
     samples = [
         sample if len(samples) > 1 and _is_left(sample, solver, settings) else _tuned(sample, solver)
         for sample, solver in zip(samples, solvers, strict=True)

@@ -298,3 +298,17 @@ def test_a_preview_is_as_upright_as_its_result():
     fits.writeto("a.fits", frame, fits.Header([("ROWORDER", "BOTTOM-UP")]))
     restore_file("a.fits", None, preview="sheet.png", **TV)
     assert pixels("sheet.png")[250:300, 20:200].mean() > 2 * pixels("sheet.png")[90:140, 20:200].mean()
+
+
+def test_an_ill_posed_run_repeats_exactly():
+    np.save("k.npy", deblur.psf.gaussian(1.2))
+    fits.writeto("a.fits", (DATA + 40 * np.pad([[1]], (30, 33))).astype("f4"))
+    first = restore_file("a.fits", "first.fits", "k.npy", method="stars", noise=0)
+    np.testing.assert_array_equal(restore_file("a.fits", "again.fits", like="first.fits").image, first.image)
+
+
+def test_large_psfs_of_many_channels_are_left_out_of_the_record():
+    kernels = np.random.default_rng(0).random((12, 420, 420)) * np.pad([[1e6]], (210, 209), constant_values=1)
+    write_image("a.ome.tif", deblur.Picture(np.stack([PIXELS] * 12), "CYX"))
+    restore_file("a.ome.tif", "out.ome.tif", [each**2 for each in kernels], method="none")
+    assert read_image("out.ome.tif").metadata["deblur"]["used"]["psfs"] == [None] * 12
