@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ..backend import threads
 from ..errors import DeblurError, unexpected
-from ..io import Outputs
+from ..io import Outputs, open_image, records
 from ..io.faults import writing
 from ..io.outputs import is_input
 from ..pipeline import Plan, Restoration, psfs
@@ -146,9 +147,20 @@ def _absolute(value: Any) -> Any:
 
 
 def _elsewhere(folder: Path, options: dict[str, Any], pair: Pair) -> Outcome:
-    """On a worker, under the names that the user gave in this folder."""
-    with threads.alone():
-        outcome = _attempt(Pair(folder / pair.source, folder / pair.target), options)
+    """On a worker, under the names that the user gave in this folder.
+
+    Dask runs a task again if its worker dies. An output that the first run finished stays, and only its record is due.
+    """
+    source, target = folder / pair.source, folder / pair.target
+    with threads.alone(), TemporaryDirectory() as scratch:
+        is_done = not options.get("overwrite") and _is_made_from(target, source)
+        outcome = _attempt(Pair(source, Path(scratch, target.name) if is_done else target), options)
     if isinstance(outcome, DeblurError):
         return outcome
     return outcome | {"source": str(pair.source), "target": str(pair.target)}
+
+
+def _is_made_from(target: Path, source: Path) -> bool:
+    with suppress(DeblurError), open_image(target) as picture:
+        return picture.metadata.get(records.KEY, {}).get("source_sha256") == record.checksum(source)
+    return False

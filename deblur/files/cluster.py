@@ -68,10 +68,8 @@ def outcomes(scheduler: Any, work: Callable[[Any], Any], items: list[Any]) -> It
         from distributed import as_completed
 
         futures, finished = deque(client.map(work, items, pure=False)), {}
-        # Each is fetched at once, or Dask would run it again if its worker died.
         for future in as_completed(futures, loop=client.loop):
             finished[future.key] = _result(future)
-            future.release()
             while futures and futures[0].key in finished:
                 yield finished.pop(futures.popleft().key)
 

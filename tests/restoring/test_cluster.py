@@ -15,6 +15,8 @@ from helpers import grey, observe
 
 import deblur
 from deblur.cli import main
+from deblur.files import batch
+from deblur.files.listing import Pair
 
 PSF = deblur.psf.disk(2)
 DATA = observe(np.pad(grey(200), (0, 100), "symmetric"), PSF, 0.01)[1].astype("f4")
@@ -79,6 +81,14 @@ def test_a_held_plan_goes_to_the_workers(client, tmp_path, monkeypatch):
     held = deblur.restore(DATA[:64, :64], PSF, method="tv").parameter
     expected = deblur.restore(DATA[100:164, :64], PSF, method="tv", parameter=held).image
     np.testing.assert_array_equal(tifffile.imread("out/b.tif"), expected)
+
+
+def test_a_task_that_runs_twice_trips_over_another_output_but_not_its_own(tmp_path):
+    np.save(tmp_path / "a.npy", DATA[:32, :32])
+    np.save(tmp_path / "other.npy", DATA[:8, :8])
+    names = "a.zarr", "a.zarr", "other.npy"
+    first, second, third = (batch._elsewhere(tmp_path, {"psf": PSF, "method": "tv"}, Pair("a.npy", n)) for n in names)
+    assert second == first and first["target"] == "a.zarr" and "exists already" in str(third)
 
 
 def test_zarr_to_zarr_with_a_worker_killed_midway(client, local, tmp_path):
