@@ -169,7 +169,7 @@ def _build(operator: Operator, kind: str, asked: bool) -> Svd | None:
     if not isinstance(operator, Convolution) or not operator.uniform:
         return None
     psf, boundary = operator.psf, operator.boundary
-    rounding = max(1e-15, float(np.finfo(np.result_type(psf, "f4")).eps))
+    rounding = float(np.finfo("f4").eps) if np.array_equal(psf.astype("f4"), psf) else 1e-15  # as its values show
     if kind == "fft":
         return Fourier(operator) if boundary == "periodic" else None
     if kind == "dct":
