@@ -50,7 +50,6 @@ def execute(
         return _run(plan, task, *observation.block(task.read(plan)), samples)
 
     todo, set_aside = tasks(plan), Counter() if set_aside is None else set_aside
-    set_aside.clear()
     results = scheduler(plan, observation) if scheduler else threads.stream(run, todo)
     for done, (task, values, counts) in enumerate(results, 1):
         set_aside.update(counts)
@@ -83,12 +82,12 @@ def window(
 def solve(plan: Plan, task: Task, block: Any, mask: Any, samples: Sequence[Patch] = ()) -> tuple[Mix, Counter[str]]:
     """From the pixels that a task reads. Where the sample was the whole image, one solve serves the verdict too."""
     axes, tile, support, channel = plan.axes, task.tile, plan.support, plan.channels[task.channel]
-    planes, dtype = planes_of(axes, block, mask), np.result_type(block.dtype, "f4")
+    dtype = np.result_type(block.dtype, "f4")
     box, kept = (support.overlap(each) if support else each for each in (tile.read, tile.write))
     if box is None or kept is None:
         untouched = axes.block(planes_of(axes, block)[:, *tile.keep].astype(dtype))
         return lambda amount, grain: untouched, Counter()
-    within = (slice(None), *relative(box, tile.read))
+    planes, within = planes_of(axes, block, mask), (slice(None), *relative(box, tile.read))
     if support:  # What lies outside has another blur, so it is no data.
         planes = np.where(inside := support.inside(box), planes[within], np.nan)
     is_sample = bool(samples) and axes.frames == 1 and samples[task.channel].boxes == [box]

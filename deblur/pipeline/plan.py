@@ -95,10 +95,10 @@ class Plan:
             plan, method=plan.method or self.method, parameter=None if "parameter" in given else self.parameter
         )
 
-    def at_depth(self, depth: float | None, is_picture: bool, given: dict[str, Any]) -> "Plan":
+    def at_depth(self, depth: float, is_picture: bool, given: dict[str, Any]) -> "Plan":
         """For values of another range. A picture's scale with white, but a measurement's units are not known."""
         plan, method = replace(self, depth=depth, is_picture=is_picture), METHODS.get(str(self.method))
-        if self.depth is None or depth is None or depth == self.depth:
+        if self.depth is None or depth == self.depth:
             return plan
         factor, degree = depth / self.depth, method.degree if method else 0
         own = {name: getattr(self.settings, name) for name in {"noise", "saturation", "offset"} - given.keys()}
