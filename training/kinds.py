@@ -25,6 +25,7 @@ from .simulator.specimens import STRUCTURES
 
 HIDDEN, STEPS = 24, 2000
 JITTER = 0.35  # of each feature's deviation: noise that is added in training, as real pictures are not simulated ones
+MORE = {"photograph": 5, "deep_sky": 3, "print": 3}  # times as many examples, where they vary most
 Rows = list[dict[str, float]]
 
 
@@ -110,7 +111,7 @@ def main() -> None:
     options, kinds = parser.parse_args(), dict[str, Rows]()
     torch.manual_seed(0)
     for k, subject in enumerate([*SCENES, *SUBJECTS]):
-        numbers = range(10**5 * k, 10**5 * k + options.examples * {"photograph": 5, "deep_sky": 3}.get(subject, 1))
+        numbers = range(10**5 * k, 10**5 * k + options.examples * MORE.get(subject, 1))
         name = SUBJECTS.get(subject, "print" if subject == "print" else "photo")
         examples = (
             counted(shot(options.photographs, subject, n), n) if subject in SCENES else measurement(subject, n)

@@ -234,6 +234,10 @@ def report(shots: Sequence[Case], fitted: dict[str, dict[str, float]]) -> None:
     print(f"  sharp is told from blurred in {right.sum()} of {right.size}")
 
 
+def store(fitted: dict[str, dict[str, float]]) -> None:
+    Path(score.__file__).with_name("fitted.json").write_text(json.dumps(score.FITTED | fitted, indent=2) + "\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("photographs", type=Path)
@@ -246,7 +250,7 @@ def main() -> None:
     for title, each in ("Fitted on", used), ("Held back", held_back):
         print(f"{title}: {len(each)} shots")
         report(each, fitted)
-    Path(score.__file__).with_name("fitted.json").write_text(json.dumps(fitted, indent=2) + "\n")
+    store(fitted)
 
 
 if __name__ == "__main__":

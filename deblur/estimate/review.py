@@ -50,7 +50,7 @@ def review(image: np.ndarray, psf: np.ndarray) -> Review:
         return spectrum.misfit(sized(factor / zoom))
 
     given, size = misfit(1), 1.0
-    if misfit(0.8) * _allowance(view, spectrum.slope(sized(0.8 / zoom))) < _NARROWER * given:
+    if misfit(0.8) * _allowance(view, spectrum.parameters(sized(0.8 / zoom))[0]) < _NARROWER * given:
         size = float(min(_FACTORS, key=misfit))
     elif misfit(1.2) < _WIDER * given:
         size = float(min(1 / _FACTORS, key=misfit))

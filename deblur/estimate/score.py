@@ -20,7 +20,7 @@ from .kernel import POINT
 from .spectrum import Spectrum
 from .views import View, Views
 
-# The weights for whether a candidate `helps`, and for whether a picture that none helps is `sharp`.
+# The weights for whether a candidate `helps`, whether a picture that none helps is `sharp`, and for `sharpening`.
 FITTED: dict[str, dict[str, float]] = json.loads(files(__package__).joinpath("fitted.json").read_text())
 WINDOW, _SMALL, _CELL = 464, 320, 128  # the most for a spectrum and for a restoration, and the least for a cell
 

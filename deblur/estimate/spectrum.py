@@ -93,9 +93,9 @@ class Spectrum:
         """The noise's standard deviation at the lower frequencies, where compression does not hide it."""
         return float(np.exp((self._plain if kernel is POINT else self._solve(kernel)).values[-3] / 2))
 
-    def slope(self, kernel: np.ndarray) -> float:
-        """The power of the frequency by which the spectrum of the sharp scene's gradients rises."""
-        return float(self._solve(kernel).values[_DIRECTIONS])
+    def parameters(self, kernel: np.ndarray) -> list[float]:
+        """The last five of the table above. The first is the slope of the spectrum of the sharp scene's gradients."""
+        return self._solve(kernel).values[_DIRECTIONS:].tolist()
 
     def cepstrum(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The transform of what no blur leaves unexplained, its offsets and their lengths. Motion leaves a dip."""

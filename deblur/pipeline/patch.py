@@ -36,6 +36,7 @@ class Channel:
     choice: Choice = Choice(0, "")  # noqa: RUF009 - in the camera's units
     judge: Judge | None = None  # With neither this nor a solver, the values stay as they are.
     zoom: int = 1  # All of the above, and every patch of the channel, is of bins of so many pixels a side.
+    sharpening: float = 0.0  # the amount of the camera's own unsharp mask, which is a part of `blur`
 
     @property
     def image_noise(self) -> Noise:

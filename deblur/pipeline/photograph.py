@@ -183,21 +183,22 @@ def _solved(
     plan: Plan, observation: Observation, blur: Estimate, sample: Patch | None = None, focus: Focus | None = None
 ) -> Patch:
     plan = plan.with_blur(blur)
-    (sample,) = sampling.binned(plan, observation, [sample] if sample else sampling.sampled(plan, observation))
+    (sample,) = sampling.of_photograph(plan, observation, [sample] if sample else sampling.sampled(plan, observation))
     sample = _on_subject(sample, plan, observation, focus) if focus else sample
     return sampling.tuned(sample, plan.settings.solvers("learned", 1, observation.truth is not None)[0])
 
 
 def _beside(leader: Patch, plan: Plan, blur: Estimate) -> Way:
     """Solved and judged, so that it may run on another thread."""
-    operator = sampling.operator(plan, blur.psfs[0].kernel, leader.channel.zoom)
+    operator = sampling.operator(plan, blur.psfs[0].kernel, leader.channel.zoom, leader.channel.sharpening)
     way = Way(blur, replace(leader, channel=replace(leader.channel, blur=operator)))
     _ = way.gain
     return way
 
 
 def _unsolved(sample: Patch, plan: Plan) -> Patch:
-    channel = replace(sample.channel, blur=sampling.operator(plan, POINT, sample.channel.zoom), solver=None, judge=None)
+    blur = sampling.operator(plan, POINT, sample.channel.zoom)
+    channel = replace(sample.channel, blur=blur, sharpening=0.0, solver=None, judge=None)
     return replace(sample, channel=channel, walked=None)
 
 

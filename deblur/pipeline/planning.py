@@ -18,7 +18,7 @@ from . import assess, photograph, psfs, suited, tiles
 from .findings import Finding
 from .patch import Patch
 from .plan import Plan
-from .sampling import binned, sampled, supported, tuned
+from .sampling import of_photograph, sampled, supported, tuned
 
 
 def complete(plan: Plan, observation: Observation) -> tuple[Plan, list[Patch]]:
@@ -128,7 +128,7 @@ def _solved(plan: Plan, observation: Observation, samples: list[Patch]) -> tuple
             changed = replace(blur.psfs[0], kernel=kernel, spec=None, label="changed from the given one")
             plan = plan.with_blur(replace(blur, psfs=(changed,), proposer="review"))
             samples = sampled(plan, observation)
-    samples = binned(plan, observation, samples) if judged(method) else samples
+    samples = of_photograph(plan, observation, samples) if judged(method) else samples
     samples = [
         sample if len(samples) > 1 and _is_left(sample, solver, settings) else tuned(sample, solver)
         for sample, solver in zip(samples, solvers, strict=True)
@@ -136,7 +136,7 @@ def _solved(plan: Plan, observation: Observation, samples: list[Patch]) -> tuple
     if name := judged(method):
         samples = photograph.judged(name, plan, observation, samples)
         is_ruled = is_wary and name == "judged" and solvers[0].stop == "auto"
-        if is_ruled and (rival := photograph.in_part(samples[0], binned(*as_given)[0])):
+        if is_ruled and (rival := photograph.in_part(samples[0], of_photograph(*as_given)[0])):
             return replace(as_given[0], method=name), [rival]
         return replace(plan, method=name, findings=tuple(findings)), samples
     misfit = assess.misfit(samples[0]) if is_wary and solvers[0].stop == "auto" else None

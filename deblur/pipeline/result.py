@@ -199,6 +199,8 @@ class Restoration:
         yield from warned("edge", self._choice[1])
         if self._solved and (offset := self._samples[0].channel.camera.offset):
             yield Finding("offset", offset, f"Took {offset:.4g} for the camera's offset.", False)
+        if amount := self._samples[0].channel.sharpening:
+            yield Finding("sharpening", amount, "Allowed for the camera's own sharpening.", False)
         yield from self.verdict.findings
 
     def _of_the_run(self) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """The crops of each channel that a plan's choices are made on, and the parameter that a rule chooses there."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,12 +9,13 @@ from ..backend import devices
 from ..camera import fit_camera
 from ..driver import Solver
 from ..errors import DeblurError
+from ..estimate import sharpening
 from ..estimate.kernel import POINT
 from ..noise import as_noise
-from ..observation import Observation, Support, as_box, planes_of
+from ..observation import Observation, Support, as_box, centred, planes_of
 from ..operators import Convolution, Operator, explaining
 from ..path import Choice
-from ..psf.field import Kernel, mapped
+from ..psf.field import Kernel, mapped, middle
 from ..psf.geometry import trim
 from ..psf.sampling import resampled
 from . import binning
@@ -37,15 +39,15 @@ def sampled(plan: Plan, observation: Observation, is_local: bool = True) -> list
     return [_sample(plan, observation, k, operators[k % len(operators)], whole) for k in channels]
 
 
-def binned(plan: Plan, observation: Observation, samples: list[Patch]) -> list[Patch]:
-    """A photograph's samples again, on the largest bins that its blur allows."""
+def of_photograph(plan: Plan, observation: Observation, samples: list[Patch]) -> list[Patch]:
+    """The samples again: on the largest bins that the blur allows, or else under the camera's sharpening too."""
     settings, size, blur = plan.settings, observation.axes.size, samples[0].channel.blur
     is_flat = isinstance(blur, Convolution) and len(size) == 2 and blur.boundary == "unknown"
     if not is_flat or len(samples) > 1 or observation.truth is not None:
         return samples
-    if (zoom := binning.zoom_for(kernel := getattr(blur, "kernel", POINT))) == 1:
-        return samples
-    observation = supported(plan, observation)
+    observation, kernel = supported(plan, observation), getattr(blur, "kernel", POINT)
+    if (zoom := binning.zoom_for(kernel)) == 1:
+        return [_sharpened(plan, observation, samples[0], kernel)]
     box = observation.support.box if observation.support and not settings.region else as_box(settings.region, size, "")
     noise = settings.noise and binning.averaged(as_noise(settings.noise), zoom**2)
     small = replace(plan, settings=replace(settings, region=binning.Bins(zoom, box).small, noise=noise))
@@ -53,9 +55,19 @@ def binned(plan: Plan, observation: Observation, samples: list[Patch]) -> list[P
     return [replace(sample, channel=replace(sample.channel, zoom=zoom))]
 
 
-def operator(plan: Plan, kernel: Kernel, zoom: int = 1) -> Operator:
-    """With the PSF rounded as a record holds it, or an ill-posed run would not repeat."""
+def _sharpened(plan: Plan, observation: Observation, sample: Patch, kernel: Kernel) -> Patch:
+    box = [centred(span, sharpening.SIDE, n) for span, n in zip(sample.boxes[0], plan.axes.size, strict=True)]
+    planes, camera = observation.read(observation.axes.region(0, sample.frame, box)), sample.channel.camera
+    if not (amount := sharpening.amount_in(planes, middle(kernel), camera.statistics.colour_noise)):
+        return sample
+    return replace(sample, channel=replace(sample.channel, blur=operator(plan, kernel, 1, amount), sharpening=amount))
+
+
+def operator(plan: Plan, kernel: Kernel, zoom: int = 1, amount: float = 0) -> Operator:
+    """With the PSF rounded as a record holds it, or an ill-posed run would not repeat. `amount` sharpens it."""
     kernel = mapped(lambda psf: psf.astype("f4").astype(float), kernel)
+    if amount:
+        kernel = mapped(partial(sharpening.sharpened, amount=amount), kernel)
     if zoom > 1 and kernel.size > 1:
         kernel = mapped(lambda psf: trim(resampled(psf, [1 / zoom] * 2)), kernel)
     return explaining(tuple(-(-n // zoom) for n in plan.axes.size), kernel, plan.settings.boundary)

@@ -37,7 +37,8 @@ class Scenes:
                 return self._wall(shape)
         draw = {"print": graphics.page, "drawing": graphics.drawing, "pattern": graphics.pattern}[self.kind]
         light = self._light(draw(self.rng, shape))
-        return light * self._shading(shape) if self.rng.random() < 0.5 else light
+        light = light * self._shading(shape) if self.rng.random() < 0.5 else light
+        return light * self._gutter(shape) if self.kind == "print" and self.rng.random() < 0.3 else light
 
     def _light(self, pixels: np.ndarray) -> Tensor:
         levels = self.decode(torch.linspace(0, 1, 256, device=self.device))
@@ -45,6 +46,11 @@ class Scenes:
 
     def _shading(self, shape: Shape) -> Tensor:
         return (self.rng.uniform(0.02, 0.25) * smooth_field(self.rng, shape, 250, self.device)).exp()
+
+    def _gutter(self, shape: Shape) -> Tensor:
+        """The shadow on a book's page, as it bends toward the spine."""
+        lift = (1 - torch.linspace(0, self.rng.uniform(1.5, 6), shape[1], device=self.device)).relu()
+        return 1 - self.rng.uniform(0.2, 0.8) * (lift if self.rng.random() < 0.5 else lift.flip(0)) ** 2
 
     def _photograph(self, shape: Shape) -> Tensor:
         """At another exposure and white balance. What the photograph clipped may have been far brighter."""

@@ -25,7 +25,8 @@ _WINDOW, _STEP = 64, 16  # pixels
 _SHORTEST, _LONGEST = 6, 28  # pixels
 _SUBJECTS, _DEEP = 3, -11  # the most that are tried, and the shallowest dip. Sharp scenes often reach -10
 _RIM = 0.4  # of a subject's deepest dip, at its outline
-_MOST = 0.7  # of the frame, for a subject
+_MOST = 0.6  # of the windows, for those with one dip
+_SMOOTH = 4  # times the median energy of the curvature there
 
 
 def propose(search: Search) -> Iterator[Candidate]:
@@ -34,21 +35,33 @@ def propose(search: Search) -> Iterator[Candidate]:
     zoom = max(1.0, float(np.sqrt(views.shape.prod())) / _SIDE)
     if views.shape.min() < 3 * _WINDOW * zoom or search.score(search.leader) > 0:
         return
-    for offset, cells, dip in _areas(_cepstra(views.whole(zoom))):
-        spans = zip(views.shape, cells.shape, strict=True)
+    areas = list(_areas(_cepstra(image := views.whole(zoom))))
+    for k, (offset, core, dip) in enumerate(areas):
+        nearest = np.argmin([ndimage.distance_transform_edt(~each) for _, each, _ in areas], 0)
+        cells, spans = _grown(core, image, offset) & (nearest == k), zip(views.shape, core.shape, strict=True)
         rows, columns = (
             shares((np.arange(n) / zoom - _WINDOW / 2) / _STEP / (m - 1), m).astype("f4") for n, m in spans
         )
-        mask = (
-            rows.T @ cells @ columns > 0.1
-        )  # A sharp ground rules a window that it enters, so the outline is widened.
+        # A sharp ground rules a window that it enters, so the outline is widened.
+        mask = rows.T @ cells @ columns > 0.1
         with suppress(DeblurError):  # It may be too small or too plain to be tested.
             (moving,) = models.fitted(search, "motion", Candidate(POINT, zoom, subject=mask, dip=dip), *offset)
-            if mask.mean() < _MOST and search.score(moving) > -1:
+            if core.mean() < _MOST and search.score(moving) > -1:
                 ((rows, columns),) = ndimage.find_objects(mask.view("u1"))
                 where = f"{columns.start},{rows.start},{columns.stop - columns.start},{rows.stop - rows.start}"
                 reason = f"A subject moved, within {where}, and has a PSF of its own, fitted as {moving.spec}."
                 yield from (replace(moving, reason=reason, tone=tone) for tone in range(len(search.tones)))
+
+
+def _grown(core: np.ndarray, image: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """With what adjoins it and is about as smooth along its line. Skin and plain cloth show no dip."""
+    curvature = image
+    for _ in range(2):
+        curvature = np.tensordot(offset, np.gradient(curvature), 1)
+    energy = ndimage.uniform_filter(curvature**2, _STEP + 1)[_WINDOW // 2 :: _STEP, _WINDOW // 2 :: _STEP]
+    energy = energy[: core.shape[0], : core.shape[1]]
+    is_smooth = energy < _SMOOTH * np.median(energy[core])
+    return ndimage.binary_fill_holes(ndimage.binary_propagation(core, mask=core | is_smooth))
 
 
 def _cepstra(image: np.ndarray) -> np.ndarray:
