@@ -7,6 +7,8 @@ from .diagnostics import picard as picard
 from .driver import Solution as Solution
 from .driver import solve as solve
 from .errors import DeblurError as DeblurError
+from .files import Fusion as Fusion
+from .files import fuse as fuse
 from .files import restore_file as restore_file
 from .io import Picture as Picture
 from .io import read_image as read_image

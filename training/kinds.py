@@ -23,8 +23,8 @@ from .simulator.instruments import SUBJECTS, measure, series
 from .simulator.sampling import log_uniform
 from .simulator.specimens import STRUCTURES
 
-HIDDEN, STEPS = 24, 2000
-JITTER = 0.35  # of each feature's deviation: noise that is added in training, as real pictures are not simulated ones
+HIDDEN, STEPS = 32, 2000
+JITTER = 0.25  # of each feature's deviation: noise that is added in training, as real pictures are not simulated ones
 MORE = {"photograph": 5, "deep_sky": 3, "print": 3}  # times as many examples, where they vary most
 Rows = list[dict[str, float]]
 
@@ -41,9 +41,14 @@ def shot(photographs: Path, scene: str, number: int) -> np.ndarray:
 
 
 def counted(planes: np.ndarray, number: int) -> np.ndarray:
-    """One photograph in five is counted in photons, as a simulation or a machine's camera may be."""
+    """Some photographs are counted in photons, as by a machine's camera, and some are then resampled, as a stack is."""
     rng = np.random.default_rng([28, number, 1])
-    return rng.poisson(log_uniform(rng, 20, 5000) * planes ** rng.uniform(1, 2.2)) if rng.random() < 0.2 else planes
+    if (chance := rng.random()) > 0.4:
+        return planes
+    counts = rng.poisson(log_uniform(rng, 20, 5000) * planes ** rng.uniform(1, 2.2)).astype(float)
+    return (
+        counts if chance < 0.15 else ndimage.gaussian_filter(counts.mean(0)[None], rng.uniform(0.4, 1.2), axes=(1, 2))
+    )
 
 
 def measurement(subject: str, number: int) -> np.ndarray:

@@ -58,12 +58,10 @@ def main() -> None:
     store({"sharpening": weights})
     found = sharpening.MOST * special.expit(x[held] @ [*weights.values()])
     found, y = found * (found > sharpening.LEAST), y[held]
-    print(
-        f"Held back: the RMS error is {np.mean((found - y) ** 2) ** 0.5:.2f}, against {np.mean(y**2) ** 0.5:.2f} for none."
-    )
-    print(
-        f"It finds {found[y == 0].mean():.2f} where there is none, and {found[y > 0.5].mean():.2f} where there is much."
-    )
+    error, unaided = (np.mean(each**2) ** 0.5 for each in (found - y, y))
+    none, much = found[y == 0].mean(), found[y > 0.5].mean()
+    print(f"Held back: the RMS error is {error:.2f}, against {unaided:.2f} with no estimate.")
+    print(f"It finds {none:.2f} where there is none, and {much:.2f} where there is much.")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -73,9 +73,12 @@ if hasattr(os, "register_at_fork"):
 
 
 def stream(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` on the pool, in order, with few results held at once. Each call runs single-threaded inside."""
-    items, workers = list(items), count()
-    if workers == 1 or len(items) == 1:
+    """`map` on the pool, in order, with few items and results held at once. Each call runs single-threaded inside."""
+    items, workers = iter(items), count()
+    first = list(islice(items, 2))
+    is_alone, items = len(first) == 1, chain(iter(first), items)
+    del first
+    if workers == 1 or is_alone:
         yield from map(function, items)
         return
     pending: deque[Future[Result]] = deque()

@@ -81,10 +81,12 @@ def _detail(smooth: list[np.ndarray]) -> dict[str, Any]:
         if scale < 8:
             (yy, xy), xx = np.gradient(y), np.gradient(x, axis=1)
             bend, across = -(yy + xx) / 2, np.hypot((yy - xx) / 2, xy)
+            stripes = bend * ((xx - yy) / 2 + 1j * xy)  # Shake leaves them all one way, and the air does not.
             found |= {
                 f"spots {scale}": np.mean(bend.clip(0) ** 2)
                 / (np.mean(bend.clip(0) ** 2 + across**2 * (bend > 0)) or 1),
                 f"coherence {scale}": abs(ndimage.uniform_filter(doubled, 12 * scale)).mean() / steepness.mean(),
+                f"anisotropy {scale}": _log(abs(stripes.mean()) / (abs(stripes).mean() + 1e-20), 0.02),
                 f"upright {scale}": np.mean(doubled**2 / steepness).real / steepness.mean(),
             }
     return found

@@ -14,6 +14,7 @@ from ..errors import DeblurError, unexpected
 from .blur import blur
 from .compare import compare
 from .demo import demo
+from .fuse import fuse
 from .picard import picard
 from .psf import psf
 from .restore import restore
@@ -33,6 +34,7 @@ def cli() -> None:
     deblur restore shaky.jpg -o sharp.jpg
     deblur restore shaky.jpg --preview sheet.png
     deblur restore photo.jpg -o sharp.png --psf disk:4 --amount 0.7
+    deblur fuse burst/*.jpg -o sharp.tif
     deblur view stack.czi
     deblur demo
     """
@@ -40,6 +42,7 @@ def cli() -> None:
 
 for command in (
     restore,
+    fuse,
     view,
     blur,
     psf,

@@ -108,13 +108,7 @@ class _Grouped(click.Command):
     metavar="all|X,Y",
     help="Mend every depth, or what is as soft as this pixel. By default the subject, and a soft background stays.",
 )
-@click.option(
-    "--kind",
-    default="auto",
-    metavar="KIND",
-    help="What it is a picture of: photo, print, fluorescence, deep-sky, planet (or Moon or Sun) or other. "
-    "By default the pixels say.",
-)
+@shared.kind
 @click.option(
     "--axes", metavar="LETTERS", help="What each axis is, as in TYX or ZCYX, if the file does not say or is wrong."
 )
@@ -176,7 +170,7 @@ class _Grouped(click.Command):
 @shared.series
 @click.option("--report", type=PATH, help="Also draw a one-page report: a .png, .pdf or .svg file.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a file on standard output.")
-@click.option("-v", "--verbose", is_flag=True, help="Also say what was chosen, and why.")
+@shared.verbose
 @shared.overwrite
 @click.option(
     "--format", "suffix", metavar="SUFFIX", help="The outputs' format. By default each input's, or else TIFF."
@@ -191,7 +185,7 @@ class _Grouped(click.Command):
     metavar="SIZE",
     help="The side of a piece: auto, none or pixels.",
 )
-@click.option("--workers", type=int, metavar="N", help="Threads to use. By default one for each CPU allowed.")
+@shared.workers
 @click.option("--device", metavar="NAME", help="Solve on a GPU: cuda, cuda:N or mps. It needs the gpu extra.")
 @click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask scheduler's workers.")
 @click.pass_context

@@ -15,6 +15,15 @@ PATH = click.Path(path_type=Path, readable=False)  # the file layer says what is
 
 output = click.option("-o", "--output", type=PATH, required=True, help="The file to write.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace an output that exists.")
+verbose = click.option("-v", "--verbose", is_flag=True, help="Also say what was chosen, and why.")
+workers = click.option("--workers", type=int, metavar="N", help="Threads to use. By default one for each CPU allowed.")
+kind = click.option(
+    "--kind",
+    default="auto",
+    metavar="KIND",
+    help="What it is a picture of: photo, print, fluorescence, deep-sky, planet (or Moon or Sun) or other. "
+    "By default the pixels say.",
+)
 gamma = click.option(
     "--gamma",
     metavar="CURVE",

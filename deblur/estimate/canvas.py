@@ -14,7 +14,7 @@ class Canvas(PeriodicGrid):
         height, width = view.pixels.shape
         shape = fourier.fast_shape([height + kernel_shape[0] + 4, width + kernel_shape[1] + 4])
         super().__init__(shape, np.s_[0:height, 0:width], view.pixels)
-        self.data = _bridged(_bridged(view.pixels, shape[0]).T, shape[1]).T.copy()
+        self.data = bridged(view.pixels, shape)
         self.unknown = np.ones(shape, np.float32)
         self.unknown[self.frame] = view.missing
         self.spectrum = self.forward(self.data)
@@ -33,6 +33,11 @@ class Canvas(PeriodicGrid):
         """The correlation that has this spectrum, at offsets up to `radii`."""
         offsets = (np.arange(-radius, radius + 1) % n for radius, n in zip(radii, self.shape, strict=True))
         return self.inverse(spectrum)[np.ix_(*offsets)] / self.data.size**0.5
+
+
+def bridged(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """In the first corner of a periodic grid, with no jump anywhere."""
+    return _bridged(_bridged(plane, shape[0]).T, shape[1]).T.copy()
 
 
 def _bridged(rows: np.ndarray, length: int) -> np.ndarray:

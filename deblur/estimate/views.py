@@ -72,13 +72,17 @@ class Views:
         """The best-textured square of up to `side` pixels, after shrinking the image `zoom` times."""
         part = self.image[box := self._best(side * zoom, within)[0]]
         usable = np.isfinite(part)
-        pixels = _reduced(self._scaled(part, usable), zoom)
-        known = np.ones_like(pixels) if usable.all() else _reduced(usable, zoom)
+        pixels = reduced(self._scaled(part, usable), zoom)
+        known = np.ones_like(pixels) if usable.all() else reduced(usable, zoom)
         pixels = filled(pixels / np.maximum(known, 1e-6), known < 0.5)
         unit = max(float(pixels.std()), 1e-9) / CONTRAST
         places = list(product(*(np.interp([0.25, 0.75], [0, 1], [span.start, span.stop]) for span in box)))
         quarters = (places - self.frame[0]) / np.ptp(self.frame, axis=0)
         return View((pixels - pixels.mean()) / unit, known < 0.5, quarters, unit * self.range)
+
+    def best(self, side: float) -> Box:
+        """The best-textured square of up to `side` pixels."""
+        return self._best(side, np.s_[:, :])[0]
 
     def cells(self, count: int, overlap: float = 1) -> list[Box]:
         """Of `count` by `count` parts of the image, each `overlap` times its share across, those with some texture."""
@@ -91,7 +95,7 @@ class Views:
         return [cell for cell, texture in zip(cells, textures, strict=True) if texture > 0.1 * max(textures)]
 
     def whole(self, zoom: float) -> np.ndarray:
-        return _reduced(np.where(np.isfinite(self.image), self.image, self.level), zoom)
+        return reduced(np.where(np.isfinite(self.image), self.image, self.level), zoom)
 
     def without(self, mask: np.ndarray) -> "Views":
         """The same with these pixels left out, unless they are all that there is to see."""
@@ -147,7 +151,7 @@ def _is_noise(sample: np.ndarray) -> bool:
     return bool(related / 2 <= sample.var() * (0.03 + 4 / sample.size**0.5))
 
 
-def _reduced(pixels: np.ndarray, zoom: float) -> np.ndarray:
+def reduced(pixels: np.ndarray, zoom: float) -> np.ndarray:
     """Shrink with a filter that does not ring: overshoot at edges would hide blur."""
     pixels = pixels.astype(np.float32, copy=False)
     if zoom == 1:

@@ -1,5 +1,6 @@
-"""Files in, files out: one restoration, a batch of them, and the one-page report."""
+"""File to file: one, a batch, or several frames into one."""
 
+from .fused import Fusion, fuse
 from .single import restore_file
 
-__all__ = ["restore_file"]
+__all__ = ["Fusion", "fuse", "restore_file"]

@@ -57,6 +57,14 @@ def is_folder(path: Path) -> bool:
     return os.path.isdir(path) and not is_image(path)
 
 
+def images_in(folder: Path, but: Path | None) -> list[Path]:
+    """In the order of their names, without those in its folders."""
+    files = (file for file, _ in _walk(folder, folder, False, []))
+    if not (found := [file for file in files if but is None or os.path.realpath(file) != os.path.realpath(but)]):
+        raise DeblurError(f"there are no images in {folder}: name a folder with files such as .png or .tif")
+    return found
+
+
 def _walk(source: Path, place: Path, recursive: bool, passed_over: list[Path]) -> Iterator[tuple[Path, Path]]:
     """Each image with the folder that it goes to. Hidden names, and the output's own folder, are left out."""
     if not is_folder(source):

@@ -94,6 +94,8 @@ def read(path: PathLike, source: str | None, given: dict[str, Any]) -> Plan:
         raise DeblurError(f"{path} holds no record of a run: give a file as deblur wrote it, since editors drop it")
     if isinstance(record.get("format"), int) and record["format"] > RECORD_FORMAT:
         raise DeblurError(f"the record in {path} is from a later release: upgrade deblur")
+    if "frames" in record:
+        raise DeblurError(f"{path} was fused from frames, so its run cannot be repeated on one: leave --like out")
     try:
         plan, lacking = _plan(record, picture.white or 1)
     except _DAMAGE:

@@ -53,7 +53,7 @@ class Target:
         may_float = dtype is None and store.measures and own != light.dtype and "float32" in chosen.dtypes
         return cls(outputs, path, shape, store, may_float)
 
-    def write(self, source: Path, opened: Source, record: dict[str, Any], blocks: Blocks) -> Any:
+    def write(self, source: Path | None, opened: Source, record: dict[str, Any], blocks: Blocks) -> Any:
         """Gives the image in the source's stored units, or None if the source is too large to hold."""
         store, light, picture = self.store, opened.light, opened.light.picture
         store.like.metadata |= {"history": history(opened.plan), records.KEY: record}

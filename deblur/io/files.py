@@ -116,11 +116,11 @@ def put_image(outputs: Outputs, path: PathLike, picture: Picture | np.ndarray, *
             sink[region] = picture.pixels[region]
 
 
-def copy_image(outputs: Outputs, path: PathLike, source: Path, pixels: Any, like: Picture) -> None:
+def copy_image(outputs: Outputs, path: PathLike, source: Path | None, pixels: Any, like: Picture) -> None:
     """Write the pixels of `source` again, under a reserved name. A JPEG is not compressed a second time."""
     picture = Picture(pixels, like.axes, like.metadata)
     chosen = target_format(Path(path), picture)
-    if chosen.name != "JPEG" or source_format(source) is not chosen:
+    if chosen.name != "JPEG" or source is None or source_format(source) is not chosen:
         put_image(outputs, path, picture, reserved=True)
         return
     with reading(source):

@@ -99,6 +99,7 @@ _READ_ONLY = (
     Format("CZI", (".czi",), rb"ZISRAWFILE"),
     _ND2,
     Format("LIF", (".lif",), rb"\x70\0\0\0.{4}\x2a"),
+    Format("SER", (".ser",), rb"LUCAM-RECORDER"),
     Format("XISF", (".xisf",), rb"XISF0100"),
     Format("GIF", (".gif",), rb"GIF8[79]a"),
     Format("JPEG 2000", (".jp2", ".j2k", ".jpf", ".jpx"), rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  ", code="jpeg2000"),
@@ -117,7 +118,7 @@ READ_SUFFIXES = SUFFIXES | {suffix for entry in (*_READ_ONLY, _DELTAVISION) for 
 
 _CONVERT = "which is not supported; convert it to PNG or TIFF"
 _REFUSED = {
-    rb".{4}ftyp|RIFF.{4}AVI |\x1aE\xdf\xa3": "a video; export its frames as PNG files or as a TIFF stack",
+    rb".{4}ftyp|RIFF.{4}AVI |\x1aE\xdf\xa3": "a video; give it to deblur fuse, or export its frames as PNG files",
     rb"\xff\x0a|\0\0\0\x0cJXL ": f"a JPEG XL image, {_CONVERT}",
     rb"\x01\xda[\0\1]\x02": f"a 16-bit SGI image, {_CONVERT}",
     rb"v/1\x01": f"an OpenEXR image, {_CONVERT}",

@@ -1,7 +1,6 @@
 """Shake, or any other free form: sketches of the kernel, from coarse to fine, by making the strongest edges into steps.
 
-It alternates between a cartoon of the image, with few non-zero gradients (Xu, Zheng and Jia 2013), and the
-kernel that best turns the cartoon's gradients into the data's.
+At each level it alternates between a cartoon of the image and the kernel.
 """
 
 import math
@@ -9,17 +8,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from ...backend import threads
 from ...backend.fourier import power
-from ...operators.differences import gradient, gradient_adjoint
 from ...psf import gaussian
 from ..candidate import Candidate
 from ..canvas import Canvas
-from ..kernel import WIDEST, ZOOM, descend, extent, reframe, unit
+from ..cartoon import Ground, cartoon, refitted
+from ..kernel import WIDEST, ZOOM, extent, reframe, unit
 from ..search import Search
-from ..views import MIN_SIDE, View, Views
+from ..views import MIN_SIDE, Views
 
 _SIDE = 320
 _ROUNDS = 9
@@ -96,45 +94,12 @@ class Sketch(NamedTuple):
         view = views.view(ZOOM**level, _SIDE if level < 3 else _SIDE * 3 // 4)
         canvas = Canvas(view, kernel.shape)
         weight = (canvas.roughness + 0.02) ** style.whitening
-        plain = _Ground(canvas, view, max(kernel.shape) + 4, style.ground) if style.ground else None
+        plain = Ground(canvas, view, max(kernel.shape) + 4, style.ground) if style.ground else None
         for cost in style.cost * 1.3 ** min(level - 2, 3) * np.geomspace(2, 1, _ROUNDS):
             transfer = canvas.transfer(kernel)
-            edges = canvas.forward(_cartoon(canvas, transfer, float(cost), plain))
-            error = transfer * edges - canvas.forward(gradient(canvas.data))
-            energy = power(edges).sum(0)
-            ridge = 0.04 * energy.mean()
-            slope, curvature = (edges.conj() * error).sum(0) * weight + ridge * transfer, energy * weight + ridge
-            fatness = 1 / (2 * extent(kernel) * (kernel**2).sum())
-            penalty = style.penalty * (curvature * power(transfer)).mean() * fatness**style.thinning
-            kernel = descend(kernel, canvas, slope, curvature, penalty, 12)
+            edges, image = cartoon(canvas, transfer.conj() * canvas.spectrum, power(transfer), float(cost), plain)
+            canvas.follow(transfer * image)
+            penalty = style.penalty / (2 * extent(kernel) * (kernel**2).sum()) ** style.thinning
+            kernel = refitted(kernel, transfer, canvas, canvas.forward(edges), weight, penalty)
             kernel = reframe(kernel * (kernel > 0.01 * kernel.max()), _MARGIN, self._reach(views))
         return self._replace(kernel=kernel)
-
-
-class _Ground:
-    """The paper under print, or the night behind lights, on which most sharp pixels lie (Pan and others 2014)."""
-
-    def __init__(self, canvas: Canvas, view: View, width: int, weight: float) -> None:
-        self.weight, self.sign = weight, 1 if view.skew > 0 else -1
-        lowest = ndimage.grey_opening(self.sign * ndimage.uniform_filter(canvas.data, 3), width)
-        self.level = self.sign * ndimage.uniform_filter(lowest, width // 2)
-
-    def nearest(self, x: np.ndarray, least: float) -> np.ndarray:
-        return np.where(self.sign * (x - self.level) > least, x, self.level)
-
-
-def _cartoon(canvas: Canvas, transfer: np.ndarray, cost: float, plain: _Ground | None) -> np.ndarray:
-    """The gradients of the x that minimises ‖k * x - b‖² + cost ‖∇x‖₀, by half-quadratic splitting."""
-    data, gain = transfer.conj() * canvas.spectrum, power(transfer)
-    x, stiffness = canvas.data, 2 * cost
-    while stiffness < 20:
-        edges = gradient(x)
-        edges *= edges[0] ** 2 + edges[1] ** 2 > cost / stiffness
-        target, curvature = gradient_adjoint(edges), canvas.roughness
-        if plain:
-            target += plain.weight * plain.nearest(x, 2 * (cost / stiffness) ** 0.5)
-            curvature = curvature + plain.weight
-        spectrum = (data + stiffness * canvas.forward(target)) * (1 / (gain + stiffness * curvature))
-        x, stiffness = canvas.inverse(spectrum), 3 * stiffness
-    canvas.follow(transfer * spectrum)
-    return edges
