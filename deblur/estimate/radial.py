@@ -22,7 +22,11 @@ class Fit(NamedTuple):
     sizes: Sequence[float]
 
 
-def busiest(search: Search, channel: int) -> np.ndarray:
+def detail(block: np.ndarray) -> float:
+    return np.ma.masked_invalid(np.diff(block[..., ::4, ::4])).var() or 0
+
+
+def busiest(search: Search, channel: int, by: Callable[[np.ndarray], float] = detail) -> np.ndarray:
     """Of a few blocks of the first frame, the one with most detail, without holes and hot pixels."""
     scene, spans, tone = search.channels, [], search.tones[0] or np.asarray
     for span, most in zip(search.box, _BLOCKS[len(search.box)], strict=True):
@@ -30,7 +34,7 @@ def busiest(search: Search, channel: int) -> np.ndarray:
         starts = np.linspace(span.start, span.stop - side, min(3, -(-length // side))).astype(int).tolist()
         spans.append([slice(at, at + side) for at in starts])
     blocks = (tone(scene.read(scene.axes.region(channel, 0, box))).mean(0, dtype=float) for box in product(*spans))
-    block = max(blocks, key=lambda block: np.ma.masked_invalid(np.diff(block[..., ::4, ::4])).var() or 0)
+    block = max(blocks, key=by)
     block = filled(block, ~np.isfinite(block))
     usual = ndimage.median_filter(block, 3, axes=(-2, -1))
     return np.where(block - usual > 5 * np.percentile(abs(block - usual), 99.9), usual, block)

@@ -143,6 +143,8 @@ def fuse(
         picture, factor = _deepened(own, settings.dtype != "uint8" and types != ("uint8",))
         if types and not settings.dtype and picture.pixels.dtype.name not in types:
             settings = replace(settings, dtype=types[-1])
+        if not amount:  # Nothing is to be removed, so no blur is sought.
+            settings = replace(settings, psf=np.ones((1, 1)), method="none")
         opened = Source.of(picture, Plan(settings))
         output = path and Target.reserve(outputs, path, opened)
         fused = combine(given, seen, settings.kind, lambda share: advance(0.25 + 0.55 * share))

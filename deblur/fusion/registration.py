@@ -115,7 +115,8 @@ class Template:
             matrix = matrix @ np.linalg.inv(step)
             if abs(change).max() < 0.04:
                 break
-        return Motion(matrix, float(own @ seen / (np.linalg.norm(own * inside) * np.linalg.norm(seen) + 1e-20)))
+        ours, theirs = _limited(own * inside), _limited(seen)
+        return Motion(matrix, float(ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-20)))
 
 
 def _step(basis: np.ndarray, seen: np.ndarray, stiffness: float) -> np.ndarray:
@@ -150,7 +151,12 @@ def _band(level: np.ndarray) -> np.ndarray:
 
 
 def _spectrum(band: np.ndarray) -> np.ndarray:
-    return fft.rfft2(band, [2 * n for n in band.shape])
+    return fft.rfft2(_limited(band), [2 * n for n in band.shape])
+
+
+def _limited(band: np.ndarray) -> np.ndarray:
+    """So that one bright thing that moved cannot rule a correlation."""
+    return np.tanh(band / (float(np.mean(band**2)) ** 0.5 or 1))
 
 
 def _steepest(basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -25,13 +25,14 @@ _TYPICAL = 3.0  # pixels across a core
 def propose(search: Search) -> Iterator[Candidate]:
     if search.candidates or len(search.box) != 2 or min(span.stop - span.start for span in search.box) < MIN_SIDE:
         return
-    block = busiest(search, 0)
+    block = busiest(search, 0, lambda each: np.ma.masked_invalid(each).var() or 0)  # A limb has most contrast.
     if not np.ptp(block):
         return
     block = (block - block.min()) / np.ptp(block)
-    if found := (at_limb := _from_limb(block)) or _from_spectrum(block):
+    # A dark plain can pass for the sky, but it shows next to no blur.
+    if found := max(filter(None, [at_limb := _from_limb(block), _from_spectrum(block)]), default=None):
         spec = "moffat:{:.2f},{:.2f}".format(*found)
-        reason = f"The blur was fitted as {spec}, from the {'sky at the limb' if at_limb else 'spectrum'}."
+        reason = f"The blur was fitted as {spec}, from the {'sky at the limb' if found is at_limb else 'spectrum'}."
         yield Candidate.of_instrument((psf.Loaded(psf.load(spec).kernel, (), None, spec, spec),), reason, 1.0)
 
 
