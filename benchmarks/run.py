@@ -6,6 +6,7 @@ import blind
 import chapter
 import classify
 import damage
+import frames
 import judge
 import prior
 import quality
@@ -21,7 +22,7 @@ if __name__ == "__main__":
     folder = parser.parse_args().data
     data = ["--data", folder] if folder else []
     runs = (speed, []), (quality, data), (damage, data), (blind, data), (varying, []), (science, data)
-    runs += (prior, data), (judge, []), (waiting, []), (chapter, []), (systems, []), (classify, data)
+    runs += (prior, data), (judge, []), (frames, []), (waiting, []), (chapter, []), (systems, []), (classify, data)
     for benchmark, arguments in runs:
         print(f"\n## {benchmark.__name__}")
         benchmark.main(arguments)

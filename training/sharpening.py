@@ -1,6 +1,6 @@
 """Fit the estimate of a camera's sharpening:  python -m training.sharpening PHOTOGRAPHS
 
-It writes into deblur/estimate/fitted.json, and takes about three minutes of a core. Every fifth shot is held back.
+It writes into deblur/estimate/fitted.json, and takes about a minute of a core. Every fifth shot is held back.
 """
 
 import argparse

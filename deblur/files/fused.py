@@ -149,6 +149,10 @@ def fuse(
         output = path and Target.reserve(outputs, path, opened)
         fused = combine(given, seen, settings.kind, lambda share: advance(0.25 + 0.55 * share))
         _fill(opened.light, np.multiply(fused.planes, factor, out=fused.planes))
+        opened = opened.with_blur()
+        if fused.cause == "shake" and (blur := opened.plan.blur) and not blur.blurred:
+            # It has been deconvolved already, and the judge would take its faint rings for a blur.
+            opened = replace(opened, plan=replace(opened.plan, blur=replace(blur, finalists=None)))
         opened, restored = opened.completed()
 
         strays, counts = [k for k in range(len(seen.sharpness)) if k not in seen.motions], Counter[str]()

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from .ghosts import consistency
-from .pyramid import Pyramid, binned, enlarged, perceived, smoothed
+from .pyramid import Pyramid, binned, enlarged, smoothed
 
 
 class Weighting(NamedTuple):
@@ -24,7 +24,7 @@ class Weighting(NamedTuple):
 
 # By the cause of the frames' differences.
 FOR = {
-    "focus": Weighting(0.7, (1.5, 5, 15), 4, 10),
+    "focus": Weighting(0.6, (1.5, 5, 15), 4, 10),
     "air": Weighting(1.3, (12, 36), 4, 0.6),
     "noise": Weighting(1.3, (36,), 2, 2),
 }
@@ -35,6 +35,7 @@ class Accumulator:
 
     def __init__(self, reference: np.ndarray, view: np.ndarray, zoom: int, weighting: Weighting) -> None:
         self.reference, self.view, self.zoom, self.weighting = reference, view, zoom, weighting
+        self.unit = float(np.nanstd(reference[:, ::4, ::4])) or 1.0
         self.sharpness = self._sharpness(reference)
 
     def weighed(self, frame: np.ndarray, is_reference: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +50,7 @@ class Accumulator:
 
     def _sharpness(self, planes: np.ndarray) -> np.ndarray:
         scale, windows, *_ = self.weighting
-        grey = ndimage.gaussian_filter(perceived(np.nan_to_num(planes.mean(0))), scale * self.zoom**0.5, truncate=3)
+        grey = ndimage.gaussian_filter(np.nan_to_num(planes.mean(0)) / self.unit, scale * self.zoom**0.5, truncate=3)
         energy = binned(ndimage.laplace(grey) ** 2, self.zoom)
         return np.log(sum(smoothed(energy, each) * 0.5**k for k, each in enumerate(windows)) + 1e-12)
 

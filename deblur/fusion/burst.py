@@ -28,7 +28,7 @@ _MISFIT, _TEXTURE = (
     5e-4,
 )  # the least variance of the data about the model, and that of gradients about the cartoon
 _SPARSITY, _HOLD = 0.005, 0.03  # the ℓ₁ cost of a kernel, and its pull to an anchor, beside the data's
-_WEIGHT, _THRESHOLD, _STEPS = 2, 0.02, 8  # of total variation, over the noise to a power; ADMM's shrinkage, and steps
+_WEIGHT, _THRESHOLD, _STEPS = 4, 0.02, 14  # of total variation, over the noise to a power; ADMM's shrinkage, and steps
 
 
 class Burst:

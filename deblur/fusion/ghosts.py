@@ -5,12 +5,13 @@ from scipy import ndimage
 
 from .pyramid import binned, enlarged, smoothed
 
-_BLURS = 1, 1.5, 2.5, 4  # Gaussians, in bins of two pixels
+_BLURS = 1, 1.5, 2.2, 3.2, 5  # Gaussians, in bins of two pixels
 
 
 def consistency(level: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """From 1 where one is the other under some round blur, to 0 where something has moved."""
-    ours, theirs = ([smoothed(half, sigma) for sigma in _BLURS] for half in (binned(level, 2), binned(reference, 2)))
+    lights = binned(level**2, 2), binned(reference**2, 2)
+    ours, theirs = ([np.sqrt(smoothed(light, sigma)) for sigma in _BLURS] for light in lights)
     differences = [ours[0] - each for each in theirs] + [theirs[0] - each for each in ours[1:]]
     misfit = np.min([ndimage.uniform_filter(each**2, 7) for each in differences], 0)
     contrast = np.minimum(*(smoothed((each[0] - each[-1]) ** 2, 3) for each in (ours, theirs)))

@@ -40,12 +40,16 @@ def test_ser_is_read_in_either_byte_order_whatever_its_flag_says(order, flag, tm
 @pytest.mark.parametrize(("colour", "step"), [(100, 1), (101, -1)])
 def test_ser_colours_come_as_red_green_and_blue(colour, step, tmp_path):
     frames = np.random.default_rng(0).integers(256, size=(2, 4, 5, 3), dtype="u1")
-    np.testing.assert_array_equal(read_image(ser(tmp_path / "a.ser", frames[..., ::step], colour, bits=8)).pixels, frames)
+    np.testing.assert_array_equal(
+        read_image(ser(tmp_path / "a.ser", frames[..., ::step], colour, bits=8)).pixels, frames
+    )
 
 
 @pytest.mark.parametrize(("colour", "cell"), [(8, "RGGB"), (9, "GRBG"), (10, "GBRG"), (11, "BGGR")])
 def test_a_mosaic_is_demosaiced_for_fusion(colour, cell, tmp_path):
-    mosaic = np.tile(np.reshape([{"R": 200, "G": 90, "B": 30}[each] for each in cell], (2, 2)), (2, 24, 25)).astype("u1")
+    mosaic = np.tile(np.reshape([{"R": 200, "G": 90, "B": 30}[each] for each in cell], (2, 2)), (2, 24, 25)).astype(
+        "u1"
+    )
     for _, planes in Frames(ser(tmp_path / "a.ser", mosaic, colour, bits=8), "auto")(None):
         np.testing.assert_array_equal(planes, np.broadcast_to(np.reshape([200, 90, 30], (3, 1, 1)), (3, 48, 50)))
 
