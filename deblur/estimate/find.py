@@ -131,7 +131,7 @@ def _moving(search: Search, best: Candidate, specs: list[str]) -> Estimate:
 
 
 def _described(search: Search, found: Candidate, specs: list[str]) -> Estimate:
-    kernel, mask, model = found.psf, found.subject, search.model
+    kernel, mask, model = found.psf, found.whole, search.model
     label = "estimated across the frame" if found.varies else found.spec or "estimated"
     if mask is not None:
         spans = zip(search.picture.box, search.observation.axes.size, strict=True)

@@ -208,6 +208,8 @@ def _on_subject(sample: Patch, plan: Plan, observation: Observation, focus: Focu
         return sample
     # The lights at other depths have other PSFs, so none is fitted apart.
     channel, axes = replace(sample.channel, camera=replace(sample.channel.camera, lamps=False)), observation.axes
+    if channel.sharpening and plan.blur:  # It was measured as if the whole picture had this PSF.
+        channel = replace(channel, blur=sampling.operator(plan, plan.blur.psfs[0].kernel), sharpening=0.0)
     side = min(max(64, *sides(focus.box)), _WINDOW * _judge(sample, focus).zoom * channel.zoom)
     box = tuple(centred(span, side, n) for span, n in zip(focus.box, axes.size, strict=True))
     planes = sampling.supported(plan, observation).read(axes.region(0, axes.frames // 2, box))

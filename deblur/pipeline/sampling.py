@@ -15,7 +15,7 @@ from ..noise import as_noise
 from ..observation import Observation, Support, as_box, centred, planes_of
 from ..operators import Convolution, Operator, explaining
 from ..path import Choice
-from ..psf.field import Kernel, mapped, middle
+from ..psf.field import Kernel, mapped
 from ..psf.geometry import trim
 from ..psf.sampling import resampled
 from . import binning
@@ -47,7 +47,7 @@ def of_photograph(plan: Plan, observation: Observation, samples: list[Patch]) ->
         return samples
     observation, kernel = supported(plan, observation), getattr(blur, "kernel", POINT)
     if (zoom := binning.zoom_for(kernel)) == 1:
-        return [_sharpened(plan, observation, samples[0], kernel)]
+        return [_sharpened(plan, observation, samples[0], kernel)] if isinstance(kernel, np.ndarray) else samples
     box = observation.support.box if observation.support and not settings.region else as_box(settings.region, size, "")
     noise = settings.noise and binning.averaged(as_noise(settings.noise), zoom**2)
     small = replace(plan, settings=replace(settings, region=binning.Bins(zoom, box).small, noise=noise))
@@ -55,10 +55,10 @@ def of_photograph(plan: Plan, observation: Observation, samples: list[Patch]) ->
     return [replace(sample, channel=replace(sample.channel, zoom=zoom))]
 
 
-def _sharpened(plan: Plan, observation: Observation, sample: Patch, kernel: Kernel) -> Patch:
+def _sharpened(plan: Plan, observation: Observation, sample: Patch, kernel: np.ndarray) -> Patch:
     box = [centred(span, sharpening.SIDE, n) for span, n in zip(sample.boxes[0], plan.axes.size, strict=True)]
     planes, camera = observation.read(observation.axes.region(0, sample.frame, box)), sample.channel.camera
-    if not (amount := sharpening.amount_in(planes, middle(kernel), camera.statistics.colour_noise)):
+    if not (amount := sharpening.amount_in(planes, kernel, camera.statistics.colour_noise)):
         return sample
     return replace(sample, channel=replace(sample.channel, blur=operator(plan, kernel, 1, amount), sharpening=amount))
 

@@ -25,7 +25,7 @@ _WINDOW, _STEP = 64, 16  # pixels
 _SHORTEST, _LONGEST = 6, 28  # pixels
 _SUBJECTS, _DEEP = 3, -11  # the most that are tried, and the shallowest dip. Sharp scenes often reach -10
 _RIM = 0.4  # of a subject's deepest dip, at its outline
-_MOST = 0.6  # of the windows, for those with one dip
+_MOST = 0.7  # of the frame, for what shows one dip
 _SMOOTH = 4  # times the median energy of the curvature there
 
 
@@ -36,21 +36,30 @@ def propose(search: Search) -> Iterator[Candidate]:
     if views.shape.min() < 3 * _WINDOW * zoom or search.score(search.leader) > 0:
         return
     areas = list(_areas(_cepstra(image := views.whole(zoom))))
-    for k, (offset, core, dip) in enumerate(areas):
-        nearest = np.argmin([ndimage.distance_transform_edt(~each) for _, each, _ in areas], 0)
-        cells, spans = _grown(core, image, offset) & (nearest == k), zip(views.shape, core.shape, strict=True)
+    distances = [ndimage.distance_transform_edt(~core) for _, core, _ in areas]
+
+    def in_pixels(cells: np.ndarray) -> np.ndarray:
+        """A sharp ground rules a window that it enters, so the outline is widened."""
+        spans = zip(views.shape, cells.shape, strict=True)
         rows, columns = (
             shares((np.arange(n) / zoom - _WINDOW / 2) / _STEP / (m - 1), m).astype("f4") for n, m in spans
         )
-        # A sharp ground rules a window that it enters, so the outline is widened.
-        mask = rows.T @ cells @ columns > 0.1
+        return rows.T @ cells @ columns > 0.1
+
+    found = []
+    for k, (offset, core, dip) in enumerate(areas):
         with suppress(DeblurError):  # It may be too small or too plain to be tested.
-            (moving,) = models.fitted(search, "motion", Candidate(POINT, zoom, subject=mask, dip=dip), *offset)
-            if core.mean() < _MOST and search.score(moving) > -1:
-                ((rows, columns),) = ndimage.find_objects(mask.view("u1"))
-                where = f"{columns.start},{rows.start},{columns.stop - columns.start},{rows.stop - rows.start}"
-                reason = f"A subject moved, within {where}, and has a PSF of its own, fitted as {moving.spec}."
-                yield from (replace(moving, reason=reason, tone=tone) for tone in range(len(search.tones)))
+            (moving,) = models.fitted(
+                search, "motion", Candidate(POINT, zoom, subject=(mask := in_pixels(core)), dip=dip), *offset
+            )
+            found += [(k, moving)] * bool(mask.mean() < _MOST and search.score(moving) > -1)
+    for k, moving in found:
+        offset, core, _ = areas[k]
+        whole = in_pixels(_grown(core, image, offset) & (distances[k] <= np.min([distances[j] for j, _ in found], 0)))
+        ((rows, columns),) = ndimage.find_objects(whole.view("u1"))
+        where = f"{columns.start},{rows.start},{columns.stop - columns.start},{rows.stop - rows.start}"
+        reason = f"A subject moved, within {where}, and has a PSF of its own, fitted as {moving.spec}."
+        yield from (replace(moving, whole=whole, reason=reason, tone=tone) for tone in range(len(search.tones)))
 
 
 def _grown(core: np.ndarray, image: np.ndarray, offset: np.ndarray) -> np.ndarray:
