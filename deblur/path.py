@@ -270,6 +270,6 @@ class Path:
         here = len(self.columns["parameter"]) - 1
         if self.method.sweep is None:
             return here >= 1.3 * index + 5
-        if self.method.unit == "iterations":  # Each value is a third more than the last.
-            return self.columns["parameter"][here] >= 1.2 * self.columns["parameter"][index] + 5
+        if self.method.unit == "iterations":
+            return self.columns["parameter"][here] >= 1.1 * self.columns["parameter"][index] + 5
         return here >= index + self.method.patience

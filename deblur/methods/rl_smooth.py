@@ -34,7 +34,8 @@ def smoothed(problem: Problem, counts: Iterable[float]) -> Iterator[Point]:
 
 
 def steps(problem: Problem) -> list[int]:
-    return np.unique(np.rint(np.geomspace(1, 200, 19)).astype(int)).tolist()
+    """Closer than in proportion toward the end, since a rule has to walk one value past its choice."""
+    return np.rint(np.linspace(1, 200**0.5, 17) ** 2).astype(int).tolist()
 
 
 def _core(psf: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from ..search import Search
 _LENS, _PIXEL, _STEP = (1.3, 520, 1.515), 0.08, 0.1  # Other lenses give much the same shape at another scale.
 _LEAST_SIDE, _LEAST_DEPTH = 32, 5
 _OWN = 0.88  # The specimen's own thickness counts as blur in a spectrum, and too narrow a PSF does no harm.
+_CONFOCAL = 0.93  # The same for a Gaussian, which lacks the wings of a real PSF. Wider harms simulated membranes.
 _THICK = 1.8  # the pixels that it adds to an Airy radius in quadrature, which tells where that is small
 
 
@@ -61,9 +62,8 @@ def _fit(block: np.ndarray) -> tuple[float, str]:
     spec = f"widefield:{optics}," + ",".join(f"{name}={size}" for name, size in useful_extent(*_LENS).items())
     if (rival := spectrum.fit(_gaussian)).misfit < misfit:
         misfit, (across, along) = rival
-        spec = (
-            f"gaussian:{_OWN**0.5 * along:.2f}" + f",{_OWN * across:.2f}" * 2
-        )  # It is fewer planes thick than pixels.
+        # The specimen is fewer planes thick than pixels.
+        spec = f"gaussian:{_CONFOCAL**0.5 * along:.2f}" + f",{_CONFOCAL * across:.2f}" * 2
     return float(np.log(unblurred / misfit)), spec
 
 
