@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter, uniform_filter
 
 from ..problem import Statistics
 
-_WHITE = 0.0142  # what `_redness` measures of white noise
+_WHITE = 0.0142  # what `_coarse_noise` measures of white noise
 
 
 def known(values: np.ndarray) -> np.ndarray:
@@ -23,11 +23,11 @@ def measure(values: np.ndarray) -> tuple[Statistics, bool]:
     sky = _sky(values, statistics.floor)
     statistics = replace(statistics, palette=_palette(values) if statistics.colours > 1 else None, sky=sky or 0.0)
     return replace(
-        statistics, colour_noise=_colour_noise(values, statistics), redness=_redness(values)
+        statistics, colour_noise=_colour_noise(values, statistics), redness=_coarse_noise(values)
     ), sky is not None
 
 
-def _redness(values: np.ndarray) -> float:
+def _coarse_noise(values: np.ndarray) -> float:
     """From how sharp the hollows of the smoothed values are. Stars, however crowded, leave only shallow ones."""
     if values.ndim != 4 or min(values.shape[2:]) < 24:
         return 1.0

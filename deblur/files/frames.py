@@ -1,5 +1,6 @@
 """Frames from files, folders, stacks, videos or arrays, as light, one at a time and as often as they are asked for."""
 
+import copy
 import math
 import os
 from collections.abc import Callable, Container, Iterator
@@ -13,7 +14,7 @@ from scipy import ndimage
 from ..backend import threads
 from ..errors import DeblurError
 from ..fusion import LEAST
-from ..io import Picture, open_image, video
+from ..io import Picture, open_image, records, video
 from ..io.picture import bands
 from ..observation import as_image
 from ..pipeline.tiles import require_memory
@@ -24,16 +25,16 @@ MOST_FRAMES, MOST_PIXELS = 200_000, 150_000_000
 
 
 class Frames:
-    """`target` is no frame, even if it lies in a folder of them."""
+    """In a folder, what an earlier fusion wrote is no frame, and a video is one only if there are no stills."""
 
-    def __init__(self, given: Any, gamma: str | float, target: Path | None = None) -> None:
+    def __init__(self, given: Any, gamma: str | float) -> None:
         is_one = isinstance(given, str | os.PathLike) or hasattr(given, "shape") or not np.iterable(given)
         self.sources: list[Any] = []
         for each in [given] if is_one else given:
-            if not isinstance(each, str | os.PathLike):
-                self.sources.append(as_image(each, "a frame"))
+            if not isinstance(each, str | os.PathLike):  # An iterator may fill the same array again.
+                self.sources.append(as_image(copy.deepcopy(each) if isinstance(given, Iterator) else each, "a frame"))
             else:
-                self.sources += images_in(Path(each), target) if is_folder(Path(each)) else [Path(each)]
+                self.sources += _in_folder(Path(each)) if is_folder(Path(each)) else [Path(each)]
             _check_count(len(self.sources))
         if not self.sources:
             raise DeblurError("there are no frames: give two or more, or a video")
@@ -43,6 +44,14 @@ class Frames:
     @property
     def paths(self) -> list[Path]:
         return [each for each in self.sources if isinstance(each, Path)]
+
+    @property
+    def has_depth(self) -> bool:
+        """Whether they are the slices of one file, along the axis that it calls depth."""
+        if len(self.sources) > 1 or not self.paths or video.container_of(self.paths[0]):
+            return False
+        with open_image(self.paths[0]) as picture:
+            return "Z" in picture.axes and picture.pixels.shape[picture.axes.index("Z")] > 1
 
     def __call__(self, wanted: Container[int] | None) -> Iterator[tuple[int, np.ndarray]]:
         for number, picture in self.pictures(wanted):
@@ -81,7 +90,11 @@ class Frames:
         sides = dict(zip(picture.axes, picture.pixels.shape, strict=True))
         colours = sides.get("C", 1) * (picture.samples - picture.has_alpha)
         size = f"{sides['X']} × {sides['Y']} pixels" + f" of {colours} colours" * (colours > 1)
-        depth = f"{picture.white.bit_length()}-bit" if picture.white else "floating-point"
+        depth = (
+            f"{picture.white.bit_length() + (picture.pixels.dtype.kind == 'i')}-bit"
+            if picture.white
+            else "floating-point"
+        )
         first, *usual = self._first = self._first or (number, size, depth)
         if [size, depth] != usual:
             other, cure = f"{self.name(first)} has {usual[0]}, {usual[1]}", "give frames of one size and depth"
@@ -93,6 +106,21 @@ class Frames:
 def planes_of(pixels: np.ndarray, axes: str) -> np.ndarray:
     """A view of one frame as (colours, rows, columns)."""
     return np.moveaxis(pixels, -1, 0) if axes.endswith("S") else pixels.reshape(-1, *pixels.shape[-2:])
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    files = images_in(folder)
+    stills = [file for file in files if not video.container_of(file)]
+    if not (
+        found := [file for file in stills if not _was_fused(file)] or [file for file in files if file not in stills]
+    ):
+        raise DeblurError(f"there are no frames in {folder}: name a folder with files such as .png or .tif")
+    return found
+
+
+def _was_fused(path: Path) -> bool:
+    with open_image(path) as picture:
+        return "frames" in picture.metadata.get(records.KEY, {})
 
 
 def _frames_of(source: Any) -> Iterator[Callable[[], Picture]]:
@@ -142,6 +170,10 @@ def _check_count(count: int) -> None:
 def _demosaiced(picture: Picture) -> Picture:
     """Bilinearly. The frames' own motion then fills in what each colour lacks."""
     pattern, mosaic, line = picture.metadata["bayer"], picture.pixels, [1, 2, 1]
+    if set(pattern) != set("RGB"):
+        raise DeblurError(
+            f"the frames are a {pattern} mosaic, which is not of red, green and blue: demosaic them first"
+        )
     sites = np.array(list(pattern)).reshape(2, 2)[np.ix_(*(np.arange(n) % 2 for n in mosaic.shape))]
     planes = np.empty((*mosaic.shape, 3), np.result_type(mosaic, "f4"))
     for k, colour in enumerate("RGB"):

@@ -25,7 +25,7 @@ from ..progress import Progress, bar
 from ..settings import Settings
 from . import record
 from .frames import Frames, planes_of
-from .light import Light, as_gamma
+from .light import as_gamma
 from .source import Source
 from .store import as_dtype
 from .target import Target
@@ -131,16 +131,16 @@ def fuse(
     settings = Settings().updated(kind=kind, amount=amount, gamma=as_gamma(gamma), dtype=dtype and as_dtype(dtype).name)
     settings.check(1, False)
     path = None if target is None else Path(target)
-    given = Frames(frames, settings.gamma, path if overwrite else None)
+    given = Frames(frames, settings.gamma)
     with Outputs(overwrite, *given.paths) as outputs, threads.limit(workers), bar(progress) as advance:
         if path:
             outputs.check(path)
         with writing(path or Path()):
-            types = by_suffix(path).dtypes if path else None
-        seen = survey(given, reference, lambda share: advance(0.25 * share))
+            types = by_suffix(path).dtypes if path else ()
+        seen = survey(given, reference, lambda share: advance(0.25 * share), given.has_depth)
         ((_, own),) = given.pictures({seen.reference})
         settings = replace(settings, kind=Source.of(own, Plan(settings)).observation.kind)
-        picture, factor = _deepened(own, settings.dtype != "uint8" and types != ("uint8",))
+        picture, factor = _deepened(own, settings.dtype == "uint16" or (not settings.dtype and "uint16" in types))
         if types and not settings.dtype and picture.pixels.dtype.name not in types:
             settings = replace(settings, dtype=types[-1])
         if not amount:  # Nothing is to be removed, so no blur is sought.
@@ -148,8 +148,7 @@ def fuse(
         opened = Source.of(picture, Plan(settings))
         output = path and Target.reserve(outputs, path, opened)
         fused = combine(given, seen, settings.kind, lambda share: advance(0.25 + 0.55 * share))
-        _fill(opened.light, np.multiply(fused.planes, factor, out=fused.planes))
-        opened = opened.with_blur()
+        opened = _holding(opened, np.multiply(fused.planes, factor, out=fused.planes))
         if fused.cause == "shake" and (blur := opened.plan.blur) and not blur.blurred:
             # It has been deconvolved already, and the judge would take its faint rings for a blur.
             opened = replace(opened, plan=replace(opened.plan, blur=replace(blur, finalists=None)))
@@ -184,14 +183,19 @@ def _deepened(own: Picture, may_deepen: bool) -> tuple[Picture, float]:
     return Picture(own.pixels * np.uint16(factor), own.axes, metadata), factor
 
 
-def _fill(light: Light, planes: np.ndarray) -> None:
-    """Put light into its picture. Alpha stays, and so do pixels for which no frame had a value."""
-    picture = light.picture
-    for stored, plane in zip(planes_of(picture.pixels, picture.axes), planes, strict=False):
-        values = light.encode(plane)
-        if picture.white:
-            values = values.round().clip(np.iinfo(stored.dtype).min if stored.dtype.kind == "i" else 0, picture.white)
-        np.copyto(stored, np.nan_to_num(values), "unsafe", np.isfinite(plane))
+def _holding(opened: Source, planes: np.ndarray) -> Source:
+    """With this light in place of its picture's, and with its blur found. Alpha stays, and so does "no data"."""
+    picture, values = opened.light.picture, opened.light.encode(planes)
+    if picture.white:
+        values.clip(
+            np.iinfo(picture.pixels.dtype).min if picture.pixels.dtype.kind == "i" else 0, picture.white, values
+        )
+    for stored, plane in zip(planes_of(picture.pixels, picture.axes), values, strict=False):
+        np.copyto(stored, np.nan_to_num(plane.round() if picture.white else plane), "unsafe", np.isfinite(plane))
+    # The search may choose another tone curve. What is restored is not rounded.
+    opened, pixels = opened.with_blur(), np.moveaxis(values, 0, -1) if picture.axes.endswith("S") else values
+    pixels = opened.light.decode(pixels.reshape(opened.light.shape))
+    return replace(opened, observation=replace(opened.observation, pixels=pixels))
 
 
 def _named(strays: list[int], frames: Frames) -> tuple[Finding, ...]:

@@ -1,6 +1,7 @@
 """Which files a batch takes, and where each goes."""
 
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -57,12 +58,13 @@ def is_folder(path: Path) -> bool:
     return os.path.isdir(path) and not is_image(path)
 
 
-def images_in(folder: Path, but: Path | None) -> list[Path]:
-    """In the order of their names, without those in its folders."""
-    files = (file for file, _ in _walk(folder, folder, False, []))
-    if not (found := [file for file in files if but is None or os.path.realpath(file) != os.path.realpath(but)]):
-        raise DeblurError(f"there are no images in {folder}: name a folder with files such as .png or .tif")
-    return found
+def images_in(folder: Path) -> list[Path]:
+    """In the order of their names, with 2 before 10, and without those in its folders."""
+
+    def natural(file: Path) -> list[str | int]:
+        return [int(part) if k % 2 else part for k, part in enumerate(re.split("([0-9]+)", file.name))]
+
+    return sorted((file for file, _ in _walk(folder, folder, False, [])), key=natural)
 
 
 def _walk(source: Path, place: Path, recursive: bool, passed_over: list[Path]) -> Iterator[tuple[Path, Path]]:

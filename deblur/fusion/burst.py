@@ -39,8 +39,11 @@ class Burst:
 
     def __init__(self, windows: np.ndarray, kernels: list[np.ndarray], deviation: float = 0) -> None:
         self.kernels, self.missing, whole = list(kernels), ~np.isfinite(windows), _filled(windows)
-        self.unit = float(deviation or whole[0].std() or 1) / CONTRAST
-        views = [View(*each) for each in zip((whole - whole[0].mean()) / self.unit, self.missing, strict=True)]
+        self.unit = float(deviation or whole[0].std(dtype=float) or 1) / CONTRAST
+        views = [
+            View(*each)
+            for each in zip((whole - float(whole[0].mean(dtype=float))) / self.unit, self.missing, strict=True)
+        ]
         self.reach = np.max([each.shape for each in kernels], 0)
         self.canvases = [Canvas(view, self.reach) for view in views]
         self.grid, self.observed = self.canvases[0], [each.spectrum for each in self.canvases]

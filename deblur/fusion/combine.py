@@ -37,12 +37,12 @@ def combine(frames: Frames, seen: Survey, kind: str, advance: Progress) -> Combi
     ((_, own),) = frames({seen.reference})
     if (cause := _cause(seen, kind)) == "shake":
         return _of_burst(frames, seen, own, advance)
-    return _accumulated(frames, seen, own, cause, advance)
+    return _accumulated(frames, seen, own, cause, kind, advance)
 
 
 def _cause(seen: Survey, kind: str) -> str:
     is_bent = len(seen.motions) >= _MANY and seen.turbulence > _TURBULENCE
-    if kind != "planet" and seen.refocused > _REFOCUSED:
+    if seen.is_series or (kind != "planet" and seen.refocused > _REFOCUSED):
         return "focus"
     if kind == "planet" or (is_bent and kind != "fluorescence"):
         return "air"
@@ -75,7 +75,9 @@ def _of_burst(frames: Frames, seen: Survey, own: np.ndarray, advance: Progress) 
     return Combination(planes, "shake", count, effective)
 
 
-def _accumulated(frames: Frames, seen: Survey, own: np.ndarray, cause: str, advance: Progress) -> Combination:
+def _accumulated(
+    frames: Frames, seen: Survey, own: np.ndarray, cause: str, kind: str, advance: Progress
+) -> Combination:
     """The air bends the reference too, so there the frames' mean takes its place."""
     zoom, is_air, count, weighting = (
         seen.template.pyramid.zoom,
@@ -87,12 +89,15 @@ def _accumulated(frames: Frames, seen: Survey, own: np.ndarray, cause: str, adva
     accumulator = accumulation.Accumulator(own, template.pyramid.levels[0], zoom, weighting)
     block, blocks = (slice(None), *(Views(own.mean(0)).best(air.SIDE) if is_air else [slice(0)])), []
 
+    # In a specimen, what is far out of focus is gone altogether, as if it had moved.
+    is_specimen = seen.is_series or (cause == "focus" and KINDS[kind].is_measurement)
+
     def weighed(item: tuple[int, np.ndarray]) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
         (k, planes), motion = item, seen.motions[item[0]]
-        if k != seen.reference or is_air:
+        if is_air or not (k == seen.reference or seen.is_series):
             flow = template.flow(Pyramid.of(planes), motion, weighting.stiffness)
-            planes = _matched(aligned(planes, motion, flow), own)
-        return planes[block].mean(0), accumulator.weighed(planes, k == seen.reference)
+            planes = _matched(aligned(planes, motion, flow), own, kind == "deep-sky")
+        return planes[block].mean(0), accumulator.weighed(planes, k != seen.reference and not is_specimen)
 
     def terms() -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for done, (sample, term) in enumerate(threads.stream(weighed, frames(seen.motions))):
@@ -102,16 +107,19 @@ def _accumulated(frames: Frames, seen: Survey, own: np.ndarray, cause: str, adva
             advance((done + 1) / count)
 
     planes, effective = accumulation.mean(terms())
+    effective = 1.0 if np.allclose(planes, own, 1e-4, 0, equal_nan=True) else effective  # They were copies.
     return Combination(
         air.without_halo(planes, planes[block].mean(0), blocks) if is_air else planes, cause, count, effective
     )
 
 
-def _matched(planes: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """With the reference's exposure in each colour, in place. Blur moves little light between such large bins."""
+def _matched(planes: np.ndarray, reference: np.ndarray, is_sky: bool = False) -> np.ndarray:
+    """With the reference's exposure in each colour, in place, or its sky. Blur moves little between such bins."""
     zoom = min(planes.shape[1:]) // 12
     for plane, wanted in zip(planes, reference, strict=True):
         ours, theirs = binned(plane, zoom), binned(wanted, zoom)
-        if (lit := (ours > 0) & (theirs > 0)).any():
+        if is_sky and (known := np.isfinite(ours + theirs)).any():
+            plane += np.median((theirs - ours)[known])
+        elif (lit := (ours > 0) & (theirs > 0)).any():
             plane *= np.quantile(theirs[lit] / ours[lit], 0.5, weights=theirs[lit], method="inverted_cdf")
     return planes

@@ -15,7 +15,9 @@ def consistency(level: np.ndarray, reference: np.ndarray) -> np.ndarray:
     differences = [ours[0] - each for each in theirs] + [theirs[0] - each for each in ours[1:]]
     misfit = np.min([ndimage.uniform_filter(each**2, 7) for each in differences], 0)
     contrast = np.minimum(*(smoothed((each[0] - each[-1]) ** 2, 3) for each in (ours, theirs)))
-    return enlarged(trust(misfit, 0.4 * contrast + 6 * np.median(misfit) + 1e-4, 3), 2, level.shape)
+    return enlarged(
+        trust(misfit, 0.4 * contrast + 6 * np.median(misfit) + 1e-3 * theirs[0].var() + 1e-20, 3), 2, level.shape
+    )
 
 
 def trust(misfit: np.ndarray, allowed: np.ndarray, reach: int) -> np.ndarray:

@@ -67,7 +67,7 @@ def corrected(motions: list[Motion], greys: Any, kernels: list[np.ndarray]) -> l
 def solved(frames: Any, greys: Any, kernels: list[np.ndarray], advance: Progress) -> tuple[np.ndarray, float]:
     """The scene, and the effective number of frames. Each tile refines the kernels, as a turning camera varies them."""
     _, colours, *size = frames.shape
-    margin, deviation = max(map(_radius, kernels)) * 3 // 2 + _RAMP, float(np.nanstd(greys[:1]))
+    margin, deviation = max(map(_radius, kernels)) * 3 // 2 + _RAMP, float(np.nanstd(greys[:1], dtype=float))
     core = max(_CORE, 3 * margin, max(size) / _TILES)
     cuts = [np.linspace(0, n, max(1, round(n / core)) + 1).astype(int).tolist() for n in size]
 

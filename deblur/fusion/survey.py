@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -34,9 +35,18 @@ class Survey:
     mean: np.ndarray  # of their finest levels, aligned
     refocused: float  # the share of the detail that some frame has far sharper than the sharpest frame has
     turbulence: float  # pixels: the typical size of the part of the flow that changes from place to place
+    is_series: bool  # They are the slices of a microscope's stack, which need no registration.
 
 
-def survey(frames: Frames, reference: int | None, advance: Progress) -> Survey:
+class _Look(NamedTuple):
+    pyramid: Pyramid
+    motion: Motion
+    level: np.ndarray  # the finest, aligned
+    energies: np.ndarray | None = None
+    roughness: float = 0.0
+
+
+def survey(frames: Frames, reference: int | None, advance: Progress, is_series: bool = False) -> Survey:
     sharpness, rivals = _ranked(frames)
     if (count := len(sharpness)) < 2:
         raise DeblurError("there is only one frame: give two or more, or use deblur restore")
@@ -48,36 +58,35 @@ def survey(frames: Frames, reference: int | None, advance: Progress) -> Survey:
         raise DeblurError(f"there is no frame {reference} for a reference: give one from 0 to {count - 1}")
     own, zoom = template.pyramid.levels[0], template.pyramid.zoom
 
-    def look(item: tuple[int, np.ndarray]) -> tuple[int, Motion, np.ndarray, tuple[np.ndarray, float] | None]:
+    def look(item: tuple[int, np.ndarray]) -> _Look:
         index, pyramid = item[0], Pyramid.of(item[1])
-        motion = Motion(np.eye(3), 1.0) if index == reference else template.motion(pyramid)
+        motion = Motion(np.eye(3), 1.0) if index == reference or is_series else template.motion(pyramid)
         level = motion.undone(pyramid.levels[0], zoom)
-        level = np.where(np.isnan(level), own, level)
+        found = _Look(pyramid, motion, level := np.where(np.isnan(level), own, level))
         if index == reference or motion.correlation < MATCH or index % math.ceil(count / _SAMPLED):
-            return index, motion, level, None
+            return found
         # Interpolation would soften what is compared, so the energies are warped, and not the frame.
         energies = np.stack([motion.undone(each, zoom * _PLACE) for each in _by_place(pyramid)])
         energies[:, binned(consistency(level, own), _PLACE) < 0.9] = np.nan
-        return index, motion, level, (energies, _roughness(template, pyramid, motion))
+        return found._replace(energies=energies, roughness=_roughness(template, pyramid, motion))
 
-    motions, total, places, flows = (
-        dict[int, Motion](),
-        np.zeros_like(own),
-        {reference: _by_place(template.pyramid)},
-        [],
-    )
-    for index, motion, level, compared in threads.stream(look, frames(None)):
+    motions, steps, total, last = dict[int, Motion](), dict[int, Motion](), np.zeros_like(own), None
+    places, flows = {reference: _by_place(template.pyramid)}, []
+    for index, found in enumerate(threads.stream(look, frames(None))):
         advance((index + 1) / count)
-        if motion.correlation >= MATCH:
-            motions[index], total = motion, total + level
-        if compared:
-            places[index], flows = compared[0], [*flows, compared[1]]
+        if found.motion.correlation >= MATCH:
+            motions[index], total = found.motion, total + found.level
+        if last and not {index - 1, index} <= motions.keys():
+            steps[index] = Template(last.pyramid).motion(found.pyramid)
+        if (last := found).energies is not None:
+            places[index], flows = found.energies, [*flows, found.roughness]
+    mean, motions = total / len(motions), _chained(motions, steps)
     if len(motions) < 2:
         raise DeblurError("the frames have nothing in common: give frames of one scene, with some detail in it")
     energies, best = np.stack([*places.values()]), places[max(places, key=lambda k: sharpness[k].mean())]
     detail = np.nanmax(np.exp(np.log(energies).mean(1) / 2), 0)
     refocused = float(np.average((energies > _SHARPER * best).all(1).any(0), weights=detail))
-    return Survey(reference, sharpness, motions, template, total / len(motions), refocused, np.median(flows or [0]))
+    return Survey(reference, sharpness, motions, template, mean, refocused, float(np.median(flows or [0])), is_series)
 
 
 def _ranked(frames: Frames) -> tuple[np.ndarray, dict[int, Pyramid]]:
@@ -102,6 +111,18 @@ def _central(rivals: dict[int, Pyramid]) -> tuple[int, Template]:
         if 2 * sum(template.motion(each).correlation >= MATCH for each in rivals.values()) > len(rivals):
             return index, template
     return first
+
+
+def _chained(motions: dict[int, Motion], steps: dict[int, Motion]) -> dict[int, Motion]:
+    """With the frames that match only their neighbours, as the far ends of a focus series do."""
+    motions, links = dict(motions), {k: step for k, step in steps.items() if step.correlation >= MATCH}
+    for k, step in links.items():
+        if k - 1 in motions:
+            motions.setdefault(k, step._replace(matrix=step.matrix @ motions[k - 1].matrix))
+    for k, step in reversed(links.items()):
+        if k in motions:
+            motions.setdefault(k - 1, step._replace(matrix=np.linalg.solve(step.matrix, motions[k].matrix)))
+    return motions
 
 
 def _by_place(pyramid: Pyramid) -> np.ndarray:

@@ -118,7 +118,8 @@ READ_SUFFIXES = SUFFIXES | {suffix for entry in (*_READ_ONLY, _DELTAVISION) for 
 
 _CONVERT = "which is not supported; convert it to PNG or TIFF"
 _REFUSED = {
-    rb".{4}ftyp|RIFF.{4}AVI |\x1aE\xdf\xa3": "a video; give it to deblur fuse, or export its frames as PNG files",
+    rb".{4}ftyp|RIFF.{4}AVI ": "a video; give it to deblur fuse, or export its frames as PNG files",
+    rb"\x1aE\xdf\xa3": "a video in Matroska or WebM; convert it to MP4 for deblur fuse, or export its frames",
     rb"\xff\x0a|\0\0\0\x0cJXL ": f"a JPEG XL image, {_CONVERT}",
     rb"\x01\xda[\0\1]\x02": f"a 16-bit SGI image, {_CONVERT}",
     rb"v/1\x01": f"an OpenEXR image, {_CONVERT}",

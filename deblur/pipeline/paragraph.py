@@ -52,7 +52,8 @@ def paragraph(result: "Restoration") -> str:
     if solved := [part for part in result.channels or [result] if part._solved]:
         unit, reasons = solved[0]._solved[0].solver.method.unit, " ".join(part.reason for part in solved)
         rules = " or ".join(rule for words, rule in _RULES.items() if words in reasons)
-        how = "set by hand" if result.rule == "fixed" else f"chosen by {rules or f'the rule {result.rule}'}"
+        fixed = "taken from an earlier run" if settings.parameter is None else "set by hand"
+        how = fixed if result.rule == "fixed" else f"chosen by {rules or f'the rule {result.rule}'}"
         values, what = ", ".join(f"{part.parameter:.3g}" for part in solved), "number of " * unit.endswith("s") + unit
         sentences.append(f"The {what} ({values}{' by channel' * (len(solved) > 1)}) was {how}.")
         sentences += ["Outlying pixels were treated as missing."] * any(

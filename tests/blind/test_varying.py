@@ -106,6 +106,14 @@ def test_two_things_that_move_each_get_their_own_line():
     assert not found.subject[:, 265:295].any()
 
 
+def test_a_subjects_plain_parts_belong_to_it():
+    image, thing = SCENE.copy(), GROUND.copy()
+    thing[200:] = ndimage.gaussian_filter(thing, 10)[200:]
+    image[60:340, 100:300] = ndimage.uniform_filter1d(thing, 11)[60:340, 100:300]
+    found = find_blur(Observation(noisy(image), Axes(image.shape, (0, 1))), "motion", Settings())
+    assert found.finalists[-1].subject[250:320, 130:270].all()
+
+
 def test_a_soft_ground_is_taken_for_no_subject_and_no_lens():
     image = ndimage.convolve(GROUND, psf.disk(6))
     image[100:300, 100:300] = SCENE[100:300, 100:300]

@@ -5,7 +5,7 @@ import weakref
 
 import numpy as np
 import pytest
-from helpers import gain, psnr
+from helpers import gain, psnr, rms
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import fft, ndimage
@@ -137,8 +137,43 @@ def test_the_command_takes_a_folder_and_writes_sixteen_bits_with_the_references_
     assert before == [path.read_bytes() for path in sorted(folder.iterdir())]
     with pytest.raises(DeblurError, match="fused from frames"):
         restore_file(folder / "0.png", tmp_path / "again.png", like=tmp_path / "out.png")
-    with pytest.raises(DeblurError, match="input"):
-        fuse(sorted(folder.iterdir()), target=folder / "2.png", overwrite=True)
+    for frames in folder, sorted(folder.iterdir()):
+        with pytest.raises(DeblurError, match="input"):
+            fuse(frames, target=folder / "2.png", overwrite=True)
+
+
+def test_a_folder_is_in_natural_order_and_an_earlier_fusion_in_it_is_no_frame(tmp_path):
+    for name, level in (2, 50), (10, 100):
+        write_image(tmp_path / f"{name}.png", np.rint(level * GREY[:64, :64]).astype("u1"))
+    for _ in range(2):
+        result = fuse(tmp_path, 0, target=tmp_path / "out.png", overwrite=True, amount=0)
+        assert result.frames["count"] == 2 and result.image.mean() == pytest.approx(50 * GREY[:64, :64].mean(), 0.01)
+
+
+def test_a_stack_is_not_rounded_and_a_changing_sky_leaves_stars_their_flux():
+    stars = ndimage.gaussian_filter(3000.0 * (np.random.default_rng(0).random((64, 64)) < 0.005), 1.3)
+    frames = np.rint(noisy([stars + 500 + 30 * k for k in range(16)], 0.6)).astype("u2")
+    image = fuse(frames, 0, kind="deep-sky", amount=0).image - 500
+    assert rms((image - stars)[stars < 1]) < 0.25 and image.sum() == pytest.approx(stars.sum(), 0.02)
+
+
+def test_every_bead_of_a_focus_series_is_kept(tmp_path):
+    rng, stack = np.random.default_rng(0), np.zeros((10, 96, 96))
+    places = np.mgrid[14:90:17, 14:90:17].reshape(2, -1) + rng.integers(-4, 5, (2, 25))
+    for k, place in enumerate(places.T):
+        point = np.zeros((96, 96))
+        point[*place] = 3e4
+        stack += [ndimage.gaussian_filter(point, np.hypot(1.2, 2 * (z - k % 10))) for z in range(10)]
+    write_image(tmp_path / "a.tif", Picture(rng.poisson(stack + 20).astype("u2"), "ZYX"))
+    assert np.all(fuse(tmp_path / "a.tif", amount=0).image[*places] > 0.6 * stack.max(0)[*places])
+
+
+@pytest.mark.parametrize("pedestal", [0, 10])
+def test_an_intruder_leaves_no_ghost_on_any_pedestal(pedestal):
+    frames = noisy([GREY[:128, :128]] * 4, 0.005)
+    frames[2, 40:80, 40:80] = 1
+    image = fuse(frames + pedestal, 0, kind="other", amount=0).image - pedestal
+    assert rms((image - GREY[:128, :128])[40:80, 40:80]) < 0.006
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The judge, the direct network and the focus, on the shipped weights."""
 
+import io
 import re
 
 import numpy as np
@@ -14,6 +15,7 @@ from skimage import data
 import deblur
 from deblur import DeblurError
 from deblur.cli import main
+from deblur.estimate import sharpening
 from deblur.networks import graphs
 from deblur.networks.encoding import Encoding
 from deblur.networks.scale import Scale
@@ -58,6 +60,18 @@ def test_the_right_psf_loses_little_to_the_judge():
     assert gained(judged.image, SOFT, TRUTH) > gained(own.image, SOFT, TRUTH) - 0.15
     assert (judged.method, judged.verdict.outcome, judged.warnings) == ("judged", "improved", ())
     assert own.verdict.gain is None and judged.verdict.gain > 1
+
+
+def test_a_phones_halos_are_not_sharpened_again(monkeypatch):
+    truth, soft = observe((data.coffee()[60:320, 170:430] / 255) ** 2.2, disk(3), 0.004)
+    tones = ndimage.gaussian_filter(shown(soft), (0.5, 0.5, 0))
+    tones += 1.1 * (tones - ndimage.gaussian_filter(tones, (1.5, 1.5, 0)))
+    Image.fromarray(np.rint(255 * tones.clip(0, 1)).astype("u1")).save(file := io.BytesIO(), "JPEG", quality=92)
+    light = (np.asarray(Image.open(file)) / 255) ** 2.2
+    result, plain = (deblur.restore(each, disk(3), method="judged") for each in (light, soft))
+    assert [any(each.code == "sharpening" for each in run.findings) for run in (result, plain)] == [True, False]
+    monkeypatch.setattr(sharpening, "LEAST", np.inf)
+    assert gained(result.image, deblur.restore(light, disk(3), method="judged").image, truth) > 0.3
 
 
 def test_a_wrong_psf_is_taken_back_unless_the_method_is_named():

@@ -152,6 +152,14 @@ def test_a_planets_psf_is_found_at_its_limb_and_leaves_no_ring():
     assert abs(result.image - 400)[sky].max() < 0.02 * 30000
 
 
+def test_a_dark_plain_is_not_taken_for_the_sky():
+    rng = np.random.default_rng(0)
+    plains = ndimage.gaussian_filter(rng.normal(size=(256, 256)), 25) > 0
+    ground = (1 + 2 * ndimage.gaussian_filter(1.0 * plains, 1)) * (2 + data.gravel()[:256, :256] / 255)
+    found = deblur.estimate_psf(counts(3000 * blurred(ground, psf.moffat(3, 3))), kind="planet")
+    assert 1.8 < float(found.spec.partition(":")[2].split(",")[0]) < 4
+
+
 def sky_in_colour(widths):
     return np.dstack([deep_sky(fwhm=width, hot=0, nebula=100).frame for width in widths])
 

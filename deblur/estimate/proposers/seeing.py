@@ -30,7 +30,8 @@ def propose(search: Search) -> Iterator[Candidate]:
         return
     block = (block - block.min()) / np.ptp(block)
     # A dark plain can pass for the sky, but it shows next to no blur.
-    if found := max(filter(None, [at_limb := _from_limb(block), _from_spectrum(block)]), default=None):
+    fits = filter(None, [at_limb := _from_limb(block), _from_spectrum(block)])
+    if found := min(fits, key=lambda each: float(_transfer(np.array(0.1), *each)), default=None):
         spec = "moffat:{:.2f},{:.2f}".format(*found)
         reason = f"The blur was fitted as {spec}, from the {'sky at the limb' if found is at_limb else 'spectrum'}."
         yield Candidate.of_instrument((psf.Loaded(psf.load(spec).kernel, (), None, spec, spec),), reason, 1.0)
