@@ -63,15 +63,23 @@ def test_the_right_psf_loses_little_to_the_judge():
 
 
 def test_a_phones_halos_are_not_sharpened_again(monkeypatch):
-    truth, soft = observe((data.coffee()[60:320, 170:430] / 255) ** 2.2, disk(3), 0.004)
-    tones = ndimage.gaussian_filter(shown(soft), (0.5, 0.5, 0))
+    tones = ndimage.gaussian_filter(shown(SOFT), (0.5, 0.5, 0))
     tones += 1.1 * (tones - ndimage.gaussian_filter(tones, (1.5, 1.5, 0)))
     Image.fromarray(np.rint(255 * tones.clip(0, 1)).astype("u1")).save(file := io.BytesIO(), "JPEG", quality=92)
     light = (np.asarray(Image.open(file)) / 255) ** 2.2
-    result, plain = (deblur.restore(each, disk(3), method="judged") for each in (light, soft))
-    assert [any(each.code == "sharpening" for each in run.findings) for run in (result, plain)] == [True, False]
-    monkeypatch.setattr(sharpening, "LEAST", np.inf)
-    assert gained(result.image, deblur.restore(light, disk(3), method="judged").image, truth) > 0.3
+    results = []
+    for amount in 0, 0.8:
+        monkeypatch.setattr(sharpening, "amount_in", lambda *_, amount=amount: amount)
+        results.append(deblur.restore(light, disk(3), method="judged"))
+    assert [any(each.code == "sharpening" for each in run.findings) for run in results] == [False, True]
+    assert gained(results[1].image, results[0].image, TRUTH) > 0.5
+
+
+def test_sharpening_is_an_unsharp_mask_and_is_not_found_under_white_noise():
+    psf = sharpening.sharpened(np.ones((1, 1)), 0.6)
+    passed = np.cos(0.2 * np.pi * np.arange(-4, 5)) @ psf.sum(0)
+    assert passed == pytest.approx(1.6 - 0.6 * np.exp(-2 * (0.1 * np.pi * sharpening.HALO) ** 2), abs=0.005)
+    assert sharpening.amount_in(np.moveaxis(SOFT, -1, 0), disk(3), 1.0) == 0
 
 
 def test_a_wrong_psf_is_taken_back_unless_the_method_is_named():
