@@ -128,7 +128,7 @@ def _frames_of(source: Any) -> Iterator[Callable[[], Picture]]:
         yield from _of_stack(Picture(source, "", bands(source.shape, source.dtype)), "an array")
     elif container := video.container_of(source):
         with video.open_video(source, container) as opened:
-            _check(opened.count, opened.size, source)
+            _check(opened.length, opened.size, source)
             yield from opened.frames
     else:
         with open_image(source) as picture:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..backend import threads
 from ..errors import DeblurError
+from ..estimate import find_blur
 from ..fusion import combine, survey
 from ..io import Outputs, Picture
 from ..io.faults import writing
@@ -66,7 +67,8 @@ class Fusion(Restoration):
     def verdict(self) -> Verdict:
         after, frames = super().verdict, self.frames
         done = f"{frames['used']} frames were fused, and {_DONE[frames['cause']][0]}."
-        if frames["cause"] == "focus" or frames["effective"] >= _SEVERAL:
+        is_flawed = any(each.code in ("noise", "rings", "flux") for each in after.findings)
+        if (frames["cause"] == "focus" or frames["effective"] >= _SEVERAL) and not is_flawed:
             outcome, summary = "improved", f"Improved: {done}"
         else:
             outcome, summary = "unsure", f"Changed, but it may be no better than one frame, so look at it: {done}"
@@ -149,10 +151,11 @@ def fuse(
         output = path and Target.reserve(outputs, path, opened)
         fused = combine(given, seen, settings.kind, lambda share: advance(0.25 + 0.55 * share))
         opened = _holding(opened, np.multiply(fused.planes, factor, out=fused.planes))
-        if fused.cause == "shake" and (blur := opened.plan.blur) and not blur.blurred:
+        blur = opened.plan.blur or find_blur(opened.observation, None, settings)
+        if fused.cause == "shake" and not blur.blurred:
             # It has been deconvolved already, and the judge would take its faint rings for a blur.
-            opened = replace(opened, plan=replace(opened.plan, blur=replace(blur, finalists=None)))
-        opened, restored = opened.completed()
+            blur = replace(blur, finalists=None)
+        opened, restored = replace(opened, plan=opened.plan.with_blur(blur)).completed()
 
         strays, counts = [k for k in range(len(seen.sharpness)) if k not in seen.motions], Counter[str]()
         facts = {"count": len(seen.sharpness), "reference": int(seen.reference), "set_aside": strays}
@@ -184,7 +187,7 @@ def _deepened(own: Picture, may_deepen: bool) -> tuple[Picture, float]:
 
 
 def _holding(opened: Source, planes: np.ndarray) -> Source:
-    """With this light in place of its picture's, and with its blur found. Alpha stays, and so does "no data"."""
+    """With this light in place of its picture's. What is restored is not rounded. Alpha stays, and so does "no data"."""
     picture, values = opened.light.picture, opened.light.encode(planes)
     if picture.white:
         values.clip(
@@ -192,9 +195,7 @@ def _holding(opened: Source, planes: np.ndarray) -> Source:
         )
     for stored, plane in zip(planes_of(picture.pixels, picture.axes), values, strict=False):
         np.copyto(stored, np.nan_to_num(plane.round() if picture.white else plane), "unsafe", np.isfinite(plane))
-    # The search may choose another tone curve. What is restored is not rounded.
-    opened, pixels = opened.with_blur(), np.moveaxis(values, 0, -1) if picture.axes.endswith("S") else values
-    pixels = opened.light.decode(pixels.reshape(opened.light.shape))
+    pixels = np.moveaxis(planes, 0, -1) if picture.axes.endswith("S") else planes.reshape(opened.light.shape)
     return replace(opened, observation=replace(opened.observation, pixels=pixels))
 
 

@@ -48,7 +48,8 @@ def binned(plane: np.ndarray, zoom: int) -> np.ndarray:
 def enlarged(plane: np.ndarray, zoom: float, shape: tuple[int, ...]) -> np.ndarray:
     """The way back, by linear interpolation."""
     wider = Image.fromarray(np.pad(plane.astype("f4", copy=False), (0, 2), "edge"))
-    return np.asarray(wider.resize(shape[::-1], Image.Resampling.BILINEAR, (0, 0, shape[1] / zoom, shape[0] / zoom)))
+    rows, columns = shape
+    return np.asarray(wider.resize((columns, rows), Image.Resampling.BILINEAR, (0, 0, columns / zoom, rows / zoom)))
 
 
 def smoothed(plane: np.ndarray, sigma: float) -> np.ndarray:

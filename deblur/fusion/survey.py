@@ -71,15 +71,16 @@ def survey(frames: Frames, reference: int | None, advance: Progress, is_series: 
         return found._replace(energies=energies, roughness=_roughness(template, pyramid, motion))
 
     motions, steps, total, last = dict[int, Motion](), dict[int, Motion](), np.zeros_like(own), None
-    places, flows = {reference: _by_place(template.pyramid)}, []
+    places, flows = {reference: _by_place(template.pyramid)}, list[float]()
     for index, found in enumerate(threads.stream(look, frames(None))):
         advance((index + 1) / count)
         if found.motion.correlation >= MATCH:
             motions[index], total = found.motion, total + found.level
         if last and not {index - 1, index} <= motions.keys():
             steps[index] = Template(last.pyramid).motion(found.pyramid)
-        if (last := found).energies is not None:
+        if found.energies is not None:
             places[index], flows = found.energies, [*flows, found.roughness]
+        last = found
     mean, motions = total / len(motions), _chained(motions, steps)
     if len(motions) < 2:
         raise DeblurError("the frames have nothing in common: give frames of one scene, with some detail in it")

@@ -18,7 +18,7 @@ _CONTAINERS = {"avi": rb"RIFF.{4}AVI ", "mov": rb".{4}(ftyp(?!avi[fs]|hei|hev|mi
 
 
 class Video(NamedTuple):
-    count: int  # as its header says, or 0
+    length: int  # in frames, as its header says, or 0
     size: tuple[int, int]
     frames: Iterator[Callable[[], Picture]]  # One that is not called for is not converted.
 

@@ -20,6 +20,9 @@ from .patch import Patch
 from .plan import Plan
 from .sampling import of_photograph, sampled, supported, tuned
 
+# A stack of many frames has next to no noise, but the error of a fitted profile is amplified as noise is.
+_MOST_GAIN = 6
+
 
 def complete(plan: Plan, observation: Observation) -> tuple[Plan, list[Patch]]:
     """The plan with every choice made, and for each channel the sample that they were made on."""
@@ -128,9 +131,10 @@ def _solved(plan: Plan, observation: Observation, samples: list[Patch]) -> tuple
             changed = replace(blur.psfs[0], kernel=kernel, spec=None, label="changed from the given one")
             plan = plan.with_blur(replace(blur, psfs=(changed,), proposer="review"))
             samples = sampled(plan, observation)
+    most_gain = _MOST_GAIN if blur.proposer == "seeing" and settings.stop == "auto" else np.inf
     samples = of_photograph(plan, observation, samples) if judged(method) else samples
     samples = [
-        sample if len(samples) > 1 and _is_left(sample, solver, settings) else tuned(sample, solver)
+        sample if len(samples) > 1 and _is_left(sample, solver, settings) else tuned(sample, solver, most_gain)
         for sample, solver in zip(samples, solvers, strict=True)
     ]
     if name := judged(method):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -66,7 +66,7 @@ class Restoration:
     def __repr__(self) -> str:
         return f"Restoration(method={self.method!r}, parameter={self.parameter!r}, rule={self.rule!r})"
 
-    def _with(self, **changes: Any) -> "Restoration":
+    def _with(self, **changes: Any) -> Self:
         """As `replace`, but the verdict is not worked out again."""
         vars(other := copy.copy(self)).update(changes)
         return other

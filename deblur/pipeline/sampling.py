@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 
@@ -84,8 +85,11 @@ def _sample(plan: Plan, observation: Observation, channel: int, blur: Operator, 
     return Patch(fitted, planes, [box for _, box in places], places[0][0], truth)
 
 
-def tuned(sample: Patch, solver: Solver) -> Patch:
-    """With the parameter that the rule chooses on it, or else with the given one in the camera's units."""
+def tuned(sample: Patch, solver: Solver, most_gain: float = np.inf) -> Patch:
+    """With the parameter that the rule chooses on it, or else with the given one in the camera's units.
+
+    A rule that measures the gain in noise is held to `most_gain`.
+    """
     camera, degree = sample.channel.camera, solver.method.degree
     camera = replace(camera, lamps=camera.lamps and not solver.method.layered)
     camera = replace(camera, saturation=None) if solver.method.conserves else camera
@@ -101,6 +105,10 @@ def tuned(sample: Patch, solver: Solver) -> Patch:
         choice, path = solver.choose(problem)
     if path is None:
         return sample.at(choice)
+    if path.noise_gains.get(choice.parameter, 0) > most_gain:
+        first, *others = path.noise_gains
+        calm = takewhile(lambda value: path.noise_gains[value] <= most_gain, others)
+        choice = Choice([first, *calm][-1], "past which the errors of the fitted PSF would show")
     point = path.kept(choice.parameter)
     noise_gain = path.noise_gains.get(choice.parameter)
     return sample.at(choice, point and point.on_host(), walked=path.history, noise_gain=noise_gain)

@@ -152,6 +152,15 @@ def test_a_planets_psf_is_found_at_its_limb_and_leaves_no_ring():
     assert abs(result.image - 400)[sky].max() < 0.02 * 30000
 
 
+def test_a_clean_stack_under_another_profile_is_not_overdone():
+    truth = globe() * (1 + 0.2 * data.gravel()[:160, :160] / 255)
+    image = ndimage.gaussian_filter(blurred(truth, psf.moffat(2, 1.6)), 1.2)
+    result = deblur.restore(
+        image + ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 8, image.shape), 0.8), kind="planet"
+    )
+    assert result.verdict.noise_gain <= 6 and decibels(result.image, image, truth) > 5
+
+
 def test_a_dark_plain_is_not_taken_for_the_sky():
     rng = np.random.default_rng(0)
     plains = ndimage.gaussian_filter(rng.normal(size=(256, 256)), 25) > 0
