@@ -22,8 +22,8 @@ class Candidate:
     zoom: float = 1.0
     spec: str | None = None  # if it is a model, for the picture at its own size
     reason: str = ""  # a sentence for the user, if there is more to say than the spec or the size
-    subject: np.ndarray | None = None  # the mask of what alone shows this blur
-    whole: np.ndarray | None = None  # and of all of that subject
+    subject: np.ndarray | None = None  # the mask of what shows this blur, and is tested
+    part: np.ndarray | None = None  # and of what alone has it
     dip: float = 0.0  # how far its line stands out in the cepstrum there
     tone: int | None = None  # the tone curve under which it acts, or None for the values as they are
     trails: int = 0  # how many light trails have its shape

@@ -88,7 +88,7 @@ def _consult(search: Search, stage: Round, spent: float) -> float:
 def _of_picture(search: Search, found: Candidate, specs: list[str]) -> Estimate:
     is_part = search.settings.region is not None and sides(search.box) != search.observation.axes.size
     if found.radius >= search.least_radius:
-        blur = _described(search, found, specs) if found.subject is None else _moving(search, found, specs)
+        blur = _described(search, found, specs) if found.part is None else _moving(search, found, specs)
     else:
         sharp = float(expit(score.log_odds(score.FITTED["sharp"], sharpness_features(search))))
         blur = _described(search, search.leader, specs).without_blur(sharp)
@@ -98,7 +98,7 @@ def _of_picture(search: Search, found: Candidate, specs: list[str]) -> Estimate:
         blur.blurred and blur.subject is None
     ):  # It won, if only as the user asked for it, so the judge is to give it a full hearing.
         finalists = tuple(replace(each, chance=max(0.5, each.chance or 0)) for each in finalists[:1]) + finalists[1:]
-    if subjects := [each for each in search.candidates if each.subject is not None]:
+    if subjects := [each for each in search.candidates if each.part is not None]:
         finalists += (_moving(search, search.best(subjects), specs),)
     return replace(blur, finalists=finalists, is_steered=bool(search.model or is_part or search.settings.trail))
 
@@ -108,11 +108,11 @@ def _finalists(search: Search, found: Candidate) -> list[Candidate]:
 
     A field takes many times as long to try, so it must have won here. Subjects are tried apart.
     """
-    whole = [each for each in search.candidates if each.subject is None and each.kernel is not POINT]
+    whole = [each for each in search.candidates if each.part is None and each.kernel is not POINT]
     leaders = search.ranked(whole)[:1]
     best, least = dict[str, Candidate](), max([_HOPELESS, *(search.score(each) - _NEAR for each in leaders)])
     for each in *leaders, *search.ranked(search.evidence):
-        is_cheap = each.subject is None and (each is found or not each.varies)
+        is_cheap = each.part is None and (each is found or not each.varies)
         if is_cheap and each.radius >= search.least_radius and search.score(each) > least:
             best.setdefault(each.proposer, each)
     return [found] if found in whole and not best else list(best.values())[:_FINALISTS]
@@ -120,7 +120,7 @@ def _finalists(search: Search, found: Candidate) -> list[Candidate]:
 
 def _moving(search: Search, best: Candidate, specs: list[str]) -> Estimate:
     """Every subject, under the best one's tone curve. Several make a field, with their masks' union."""
-    others = [each for each in search.candidates if each.subject is not None and each.tone == best.tone]
+    others = [each for each in search.candidates if each.part is not None and each.tone == best.tone]
     first, *rest = (_described(search, each, specs) for each in search.ranked(others))
     if not rest:
         return first
@@ -131,7 +131,7 @@ def _moving(search: Search, best: Candidate, specs: list[str]) -> Estimate:
 
 
 def _described(search: Search, found: Candidate, specs: list[str]) -> Estimate:
-    kernel, mask, model = found.psf, found.whole, search.model
+    kernel, mask, model = found.psf, found.part, search.model
     label = "estimated across the frame" if found.varies else found.spec or "estimated"
     if mask is not None:
         spans = zip(search.picture.box, search.observation.axes.size, strict=True)
@@ -140,9 +140,10 @@ def _described(search: Search, found: Candidate, specs: list[str]) -> Estimate:
     across = round(found.zoom * extent(found.at()))
     how = f"fitted as {found.spec}" if found.spec else f"{source}, {across} pixels across"
     doubt = f"the blur may be no {model}" if model else "it may differ across the frame, or too little detail shows it"
+    # A sketch may have been tested, but never proposed.
     return Estimate(
         (Loaded(kernel, (), None, label, found.spec),),
-        found.proposer or "shake",  # A sketch was tested, but never proposed.
+        "motion" if found.subject is not None and mask is None else found.proposer or "shake",
         found.reason or f"The blur was {how}.",
         float(expit(search.score(found))),
         doubt=doubt,

@@ -187,7 +187,7 @@ def _deepened(own: Picture, may_deepen: bool) -> tuple[Picture, float]:
 
 
 def _holding(opened: Source, planes: np.ndarray) -> Source:
-    """With this light in place of its picture's. What is restored is not rounded. Alpha stays, and so does "no data"."""
+    """With this light, unrounded, in place of its picture's. Alpha stays, and so does "no data"."""
     picture, values = opened.light.picture, opened.light.encode(planes)
     if picture.white:
         values.clip(

@@ -65,7 +65,7 @@ def raced(plan: Plan, observation: Observation, sample: Patch) -> tuple[Plan, Pa
     blur, focus = plan.blur, _focus(plan, observation, plain := _plain(plan, observation))
     assert blur is not None and blur.finalists is not None
     finalists = tuple(each for each in blur.finalists if each.subject is None)
-    bare, unchanged = plain, blur.without_blur(float(focus.is_sharp))
+    bare, unchanged = plain, blur.without_blur(float(focus.is_sharp and not blur.blurred))
     is_free = plan.settings.has_focus or not blur.is_steered
     is_shaken = blur.blurred and blur.subject is None and not plan.settings.has_focus and not _is_defocus(blur)
     if focus.is_sharp and not blur.blurred and not blur.is_steered:  # Defocus may be meant, but shake is not.

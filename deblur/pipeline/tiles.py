@@ -17,6 +17,7 @@ from ..settings import Settings
 _WHOLE = 1_300_000  # values in a frame that is not worth cutting
 _CORES = {1: 1 << 20, 2: 840}  # the side of a core for each number of axes
 _STACK_CORE = 192  # for more
+_COLOUR_CORE = 640  # so that a photograph takes under 2 GiB on two threads
 # The peak of the hungriest method, for each value of a tile and its unseen border, and for each pixel of a plane.
 _BYTES_PER_VALUE, _BYTES_PER_PIXEL = 130, 200
 
@@ -70,7 +71,8 @@ def _core(axes: Axes, margins: tuple[int, ...], method: Method, settings: Settin
     if tile is None or (is_auto and (whole or axes.colours * math.prod(size) <= _WHOLE)):
         return size
     if is_auto:
-        return tuple(min(n, max(_CORES.get(len(size), _STACK_CORE), 8 * h)) for n, h in zip(size, margins, strict=True))
+        usual = _COLOUR_CORE if len(size) == 2 and axes.colours > 1 else _CORES.get(len(size), _STACK_CORE)
+        return tuple(min(n, max(usual, 8 * h)) for n, h in zip(size, margins, strict=True))
     if not isinstance(tile, Integral) or isinstance(tile, bool):
         raise DeblurError(f"tile is {tile!r}: give 'auto', a size in pixels, or None for one piece")
     if whole:

@@ -25,7 +25,7 @@ _WINDOW, _STEP = 64, 16  # pixels
 _SHORTEST, _LONGEST = 6, 28  # pixels
 _SUBJECTS, _DEEP = 3, -11  # the most that are tried, and the shallowest dip. Sharp scenes often reach -10
 _RIM = 0.4  # of a subject's deepest dip, at its outline
-_MOST = 0.7  # of the frame, for what shows one dip
+_MOST = 0.7  # of the frame, for subjects
 _SMOOTH = 4  # times the median energy of the curvature there
 
 
@@ -46,20 +46,24 @@ def propose(search: Search) -> Iterator[Candidate]:
         )
         return rows.T @ cells @ columns > 0.1
 
-    found = []
+    found: dict[int, Candidate] = {}
     for k, (offset, core, dip) in enumerate(areas):
+        like = Candidate(POINT, zoom, subject=(mask := in_pixels(core)), part=mask, dip=dip)
         with suppress(DeblurError):  # It may be too small or too plain to be tested.
-            (moving,) = models.fitted(
-                search, "motion", Candidate(POINT, zoom, subject=(mask := in_pixels(core)), dip=dip), *offset
-            )
-            found += [(k, moving)] * bool(mask.mean() < _MOST and search.score(moving) > -1)
-    for k, moving in found:
+            (moving,) = models.fitted(search, "motion", like, *offset)
+            if mask.mean() < _MOST and search.score(moving) > -1:
+                found[k] = moving
+    for k, moving in found.items():
         offset, core, _ = areas[k]
-        whole = in_pixels(_grown(core, image, offset) & (distances[k] <= np.min([distances[j] for j, _ in found], 0)))
-        ((rows, columns),) = ndimage.find_objects(whole.view("u1"))
+        part = in_pixels(_grown(core, image, offset) & (distances[k] <= np.min([distances[j] for j in found], 0)))
+        ((rows, columns),) = ndimage.find_objects(part.view("u1"))
         where = f"{columns.start},{rows.start},{columns.stop - columns.start},{rows.stop - rows.start}"
         reason = f"A subject moved, within {where}, and has a PSF of its own, fitted as {moving.spec}."
-        yield from (replace(moving, whole=whole, reason=reason, tone=tone) for tone in range(len(search.tones)))
+        found[k] = replace(moving, part=part, reason=reason)
+    subjects = search.ranked(found.values())
+    if subjects and np.any([each.part for each in subjects], 0).mean() > _MOST:  # It was the camera that moved.
+        subjects = [replace(subjects[0], part=None, reason="")]
+    yield from (replace(each, tone=tone) for each in subjects for tone in range(len(search.tones)))
 
 
 def _grown(core: np.ndarray, image: np.ndarray, offset: np.ndarray) -> np.ndarray:
