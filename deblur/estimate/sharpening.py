@@ -45,5 +45,5 @@ def features(planes: np.ndarray, psf: np.ndarray, colour_noise: float) -> dict[s
         "lens": math.tanh(2 * lens),
         "middle noise": math.tanh(middle / 2),
         "high noise": math.tanh(high / 2),
-        "colour noise": min(colour_noise, 1) if np.any(np.ptp(planes, axis=0) > 0) else 1,  # Grey may be stored as RGB.
+        "colour noise": min(colour_noise, 1) if np.any(planes > planes[0]) else 1,  # Grey may be stored as RGB.
     }

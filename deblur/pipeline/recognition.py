@@ -20,13 +20,16 @@ _PRIORS = {
 }
 
 
-def kind_of(observation: Observation) -> str:
-    """From the middle of its middle frame. What an instrument made is never a photograph, however it looks."""
+def kind_of(observation: Observation, is_sure: bool = True) -> str:
+    """From the middle of its middle frame. What an instrument made is never a photograph, however it looks.
+
+    A stack is a microscope's, provided that its depth `is_sure`.
+    """
     axes, mark = observation.axes, observation.mark
     if len(axes.size) not in (2, 3):
         return "other"
     if len(axes.size) == 3 or (axes.channels > 4 and mark != "sky"):
-        mark = "microscope"
+        mark = "microscope" if is_sure or mark == "microscope" else "counts"
     *planes, rows, columns = (slice(0, n) for n in axes.size)
     box = *(middle_of(each, 1) for each in planes), middle_of(rows, kind.READ), middle_of(columns, kind.READ)
     regions = (axes.region(channel, axes.frames // 2, box) for channel in range(min(axes.channels, 3)))
@@ -58,4 +61,4 @@ def has_depth(observation: Observation) -> bool:
     axes = observation.axes
     box = [middle_of(slice(0, n), most) for n, most in zip(axes.size, depth.BLOCK, strict=True)]
     blocks = (observation.read(axes.region(k, 0, box))[0] for k in range(min(axes.channels, 3)))
-    return any(map(depth.is_depth, blocks)) and kind_of(observation) != "other"
+    return any(map(depth.is_depth, blocks)) and kind_of(observation, is_sure=False) not in ("photo", "print", "other")

@@ -60,8 +60,9 @@ def propose(search: Search) -> Iterator[Candidate]:
         where = f"{columns.start},{rows.start},{columns.stop - columns.start},{rows.stop - rows.start}"
         reason = f"A subject moved, within {where}, and has a PSF of its own, fitted as {moving.spec}."
         found[k] = replace(moving, part=part, reason=reason)
-    subjects = search.ranked(found.values())
-    if subjects and np.any([each.part for each in subjects], 0).mean() > _MOST:  # It was the camera that moved.
+    subjects, lines = search.ranked(found.values()), [complex(*areas[k][0]) ** 2 for k in found]
+    are_alike = all(abs(line / lines[0] - 1) < 0.6 for line in lines)  # A square is the same for either end of a line.
+    if subjects and are_alike and np.any([each.part for each in subjects], 0).mean() > _MOST:  # The camera moved.
         subjects = [replace(subjects[0], part=None, reason="")]
     yield from (replace(each, tone=tone) for each in subjects for tone in range(len(search.tones)))
 
