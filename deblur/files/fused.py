@@ -151,9 +151,9 @@ def fuse(
         output = path and Target.reserve(outputs, path, opened)
         fused = combine(given, seen, settings.kind, lambda share: advance(0.25 + 0.55 * share))
         opened = _holding(opened, np.multiply(fused.planes, factor, out=fused.planes))
-        blur = opened.plan.blur or find_blur(opened.observation, None, settings)
+        # What shaken frames share is defocus. The faint rings of their deconvolution would pass for any other blur.
+        blur = opened.plan.blur or find_blur(opened.observation, "disk" if fused.cause == "shake" else None, settings)
         if fused.cause == "shake" and not blur.blurred:
-            # It has been deconvolved already, and the judge would take its faint rings for a blur.
             blur = replace(blur, finalists=None)
         opened, restored = replace(opened, plan=opened.plan.with_blur(blur)).completed()
 

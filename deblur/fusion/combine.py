@@ -44,7 +44,7 @@ def _cause(seen: Survey, kind: str) -> str:
     is_bent = len(seen.motions) >= _MANY and seen.turbulence > _TURBULENCE
     if seen.is_series or (kind != "planet" and seen.refocused > _REFOCUSED):
         return "focus"
-    if kind == "planet" or (is_bent and kind != "fluorescence"):
+    if kind == "planet" or is_bent:
         return "air"
     differ = np.ptp(seen.sharpness[_sharpest(seen)], axis=0).max() > _DIFFERENT
     return "shake" if differ and not KINDS[kind].is_measurement else "noise"
