@@ -48,6 +48,8 @@ class Fusion(Restoration):
 
     Attributes
     ----------
+    image : array
+        Floating point, in the frames' units.
     frames : dict
         Their `count`, how many were `used`, and the `effective` number at a typical place; the index of the
         `reference`, and those that were `set_aside`; and the `cause` of their differences, which is `shake`, `focus`,
