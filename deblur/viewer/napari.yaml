@@ -19,6 +19,6 @@ contributions:
         "*.dng", "*.dv", "*.erf", "*.fff", "*.fit", "*.fits", "*.fts", "*.fz", "*.gif", "*.heic", "*.heif", "*.hif", "*.iiq",
         "*.j2k", "*.jfif", "*.jp2", "*.jpe", "*.jpeg", "*.jpf", "*.jpg", "*.jpx", "*.kdc", "*.lif", "*.mef",
         "*.mos", "*.mpo", "*.mrw", "*.nd2", "*.nef", "*.npy", "*.nrw", "*.orf", "*.pam", "*.pbm", "*.pcx", "*.pef",
-        "*.pfm", "*.pgm", "*.png", "*.pnm", "*.ppm", "*.psd", "*.qoi", "*.r3d", "*.raf", "*.ras", "*.rw2", "*.rwl", "*.sgi",
-        "*.sr2", "*.srf", "*.srw", "*.tga", "*.tif", "*.tiff", "*.webp", "*.x3f", "*.ser", "*.xisf", "*.zarr"
+        "*.pfm", "*.pgm", "*.png", "*.pnm", "*.ppm", "*.psd", "*.qoi", "*.r3d", "*.raf", "*.ras", "*.rw2", "*.rwl",
+        "*.ser", "*.sgi", "*.sr2", "*.srf", "*.srw", "*.tga", "*.tif", "*.tiff", "*.webp", "*.x3f", "*.xisf", "*.zarr"
       ]
