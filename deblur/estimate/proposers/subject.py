@@ -53,16 +53,17 @@ def propose(search: Search) -> Iterator[Candidate]:
             (moving,) = models.fitted(search, "motion", like, *offset)
             if mask.mean() < _MOST and search.score(moving) > -1:
                 found[k] = moving
+    covered = np.zeros(views.shape, bool)
     for k, moving in found.items():
         offset, core, _ = areas[k]
         part = in_pixels(_grown(core, image, offset) & (distances[k] <= np.min([distances[j] for j in found], 0)))
         ((rows, columns),) = ndimage.find_objects(part.view("u1"))
         where = f"{columns.start},{rows.start},{columns.stop - columns.start},{rows.stop - rows.start}"
         reason = f"A subject moved, within {where}, and has a PSF of its own, fitted as {moving.spec}."
-        found[k] = replace(moving, part=part, reason=reason)
+        found[k], covered = replace(moving, part=part, reason=reason), covered | part
     subjects, lines = search.ranked(found.values()), [complex(*areas[k][0]) ** 2 for k in found]
     are_alike = all(abs(line / lines[0] - 1) < 0.6 for line in lines)  # A square is the same for either end of a line.
-    if subjects and are_alike and np.any([each.part for each in subjects], 0).mean() > _MOST:  # The camera moved.
+    if are_alike and covered.mean() > _MOST:  # It was the camera that moved.
         subjects = [replace(subjects[0], part=None, reason="")]
     yield from (replace(each, tone=tone) for each in subjects for tone in range(len(search.tones)))
 
