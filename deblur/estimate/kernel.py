@@ -38,6 +38,13 @@ def descend(
     return unit(latest) if latest.any() else kernel
 
 
+def remoteness(kernel: np.ndarray) -> np.ndarray:
+    """From 0 on its light to 1 away from that. A cost that grows with it keeps a faint floor from forming."""
+    nearby = ndimage.gaussian_filter(kernel, 1.0)
+    faint = 0.05 * (nearby**2).sum()
+    return faint / (nearby + faint)
+
+
 def unit(kernel: np.ndarray) -> np.ndarray:
     kernel = np.maximum(kernel, 0)
     return (kernel / kernel.sum()).astype(np.float32)

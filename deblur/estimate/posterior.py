@@ -7,13 +7,12 @@ variance alike.
 """
 
 import numpy as np
-from scipy import ndimage
 
 from ..backend import fourier
 from ..backend.fourier import power
 from ..operators.differences import gradient, gradient_adjoint
 from .canvas import Canvas
-from .kernel import descend, unit
+from .kernel import descend, remoteness, unit
 from .views import View
 
 _SOFTNESS = 0.55  # even a sharp photograph has this much Gaussian blur, which is no part of the PSF
@@ -36,7 +35,7 @@ def refine(view: View, kernel: np.ndarray, sigma: float, penalty: float = 1) -> 
     for _ in range(_ROUNDS):
         belief.update(transfer, noise)
         slope, curvature = belief.derivatives(transfer, noise)
-        previous, cost = latest, penalty * _cost(kernel)
+        previous, cost = latest, penalty * (0.14 + 0.14 * remoteness(kernel))
         latest = descend(kernel, canvas, lens * slope, lens**2 * curvature, cost, 20)
         kernel = unit(latest + _MOMENTUM * (latest - previous))
         transfer = lens * canvas.transfer(kernel)
@@ -64,13 +63,6 @@ def density(view: View, kernels: list[np.ndarray], sigma: float) -> float:
 def _variance(sigma: float, model_error: float) -> float:
     """The noise to assume. A rough kernel overstates `sigma`, and no convolution fits a photo exactly."""
     return 0.5 * sigma**2 + model_error**2
-
-
-def _cost(kernel: np.ndarray) -> np.ndarray:
-    """Light costs more away from the light that is already there, which keeps a faint floor from forming."""
-    nearby = ndimage.gaussian_filter(kernel, 1.0)
-    faint = 0.05 * (nearby**2).sum()
-    return 0.14 + 0.14 * faint / (nearby + faint)
 
 
 class _Belief:

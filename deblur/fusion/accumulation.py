@@ -34,14 +34,14 @@ class Accumulator:
     """`reference` is the view that is kept, and `view` its pyramid's finest level, or a better one."""
 
     def __init__(self, reference: np.ndarray, view: np.ndarray, zoom: int, weighting: Weighting) -> None:
-        self.reference, self.view, self.zoom, self.weighting = reference, view, zoom, weighting
+        self.reference, self.view, self.zoom, self.weighting = np.nan_to_num(reference), view, zoom, weighting
         self.unit = float(np.nanstd(reference[:, ::4, ::4], dtype=float)) or 1.0
         self.sharpness = self._sharpness(reference)
 
     def weighed(self, frame: np.ndarray, may_move: bool) -> tuple[np.ndarray, np.ndarray]:
         """An aligned frame times its weights, and those. It is changed in place."""
         missing = ~np.isfinite(frame).all(0)
-        np.copyto(frame, np.nan_to_num(self.reference), where=missing)
+        np.copyto(frame, self.reference, where=missing)
         weights = np.exp(self.weighting.power * (self._sharpness(frame) - self.sharpness).clip(-8, 8))
         if may_move:  # A weight may be vast, so a trust that is low has to be none.
             weights *= (2 * consistency(Pyramid.of(frame).levels[0], self.view) - 1).clip(0)

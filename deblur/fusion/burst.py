@@ -5,7 +5,6 @@ frame has lost another has kept, so the prior has to settle only the blur that t
 """
 
 import numpy as np
-from scipy import ndimage
 
 from .. import noise
 from ..backend import fourier
@@ -13,7 +12,7 @@ from ..backend.fourier import power
 from ..camera.holes import filled
 from ..estimate.canvas import Canvas, bridged
 from ..estimate.cartoon import cartoon
-from ..estimate.kernel import descend
+from ..estimate.kernel import descend, remoteness
 from ..estimate.views import CONTRAST, View
 from ..operators.differences import gradient, gradient_adjoint
 from ..priors.tv import EXPONENT
@@ -65,11 +64,11 @@ class Burst:
         errors = self.transfers * scene - [each.spectrum for each in self.canvases]
         curvature = power(scene) * grid.roughness
         hold = _HOLD * curvature.mean() * bool(anchors)
-        for k, (kernel, anchor) in enumerate(zip(self.kernels, anchors or self.kernels, strict=True)):
-            slope = scene.conj() * errors[k] * grid.roughness + hold * (self.transfers[k] - grid.transfer(anchor))
-            nearby = ndimage.gaussian_filter(kernel, 1.0)
-            remoteness = 1 / (1 + 20 * nearby / (nearby**2).sum())
-            penalty = _SPARSITY * (curvature * power(self.transfers[k])).mean() * (1 + 3 * remoteness)
+        for k, kernel in enumerate(self.kernels):
+            slope = scene.conj() * errors[k] * grid.roughness
+            if anchors:
+                slope = slope + hold * (self.transfers[k] - grid.transfer(anchors[k]))
+            penalty = _SPARSITY * (curvature * power(self.transfers[k])).mean() * (1 + 3 * remoteness(kernel))
             # The multiplier of Σh ≤ 1. Without it, a frame that is sharper than the scene so far grows a floor.
             penalty += max(0, -float((grid.lags(slope, np.array(kernel.shape) // 2) * kernel).sum()))
             self.kernels[k] = descend(kernel, grid, slope, curvature + hold, penalty, 15)

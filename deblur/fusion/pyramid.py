@@ -8,8 +8,9 @@ from PIL import Image
 from scipy import ndimage
 
 from ..camera.holes import filled
+from ..estimate.views import MIN_SIDE
 
-LEAST = 48  # pixels a side
+LEAST = MIN_SIDE  # pixels a side
 _MOST = 700_000  # pixels in the finest level
 
 
