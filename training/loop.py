@@ -7,18 +7,22 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Protocol
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from .checkpoints import Row, read_log, read_weights, save
 
 WARM_UP = 200  # steps
 AVERAGED = 1000  # steps, over which the moving average of the weights is taken
 GRADIENT_LIMIT = 5.0
+Batch = Sequence[Tensor]
 
 
 class Task(Protocol):
@@ -27,8 +31,11 @@ class Task(Protocol):
     model: nn.Module
     optimisers: Sequence[torch.optim.Optimizer]  # at their full learning rates
 
-    def loss(self, step: int) -> Tensor:
-        """Of a batch that depends on the step alone, so that an interruption changes nothing."""
+    def batch(self, step: int) -> Batch:
+        """Always of the same shapes. Where it depends on the step alone, an interruption changes nothing."""
+
+    def loss(self, *batch: Tensor) -> Tensor:
+        """With no copy to or from the host, since a GPU replays it as a graph."""
 
     def score(self, model: nn.Module) -> Row:
         """Figures on held-back examples."""
@@ -84,22 +91,26 @@ def train(task: Task, checkpoint: Path, schedule: Schedule, start: Path | None =
     groups = [group for optimiser in task.optimisers for group in optimiser.param_groups]
 
     step, hours = (int(log[-1]["step"]), log[-1]["hours"]) if log else (0, 0.0)
-    clock = time.monotonic if next(model.parameters()).is_cuda else time.process_time
+    device = next(model.parameters()).device
+    clock, descend = (time.monotonic, _Replay(task)) if device.type == "cuda" else (time.process_time, partial(_descend, task))
+    for group in groups:
+        group["lr"], group["capturable"] = torch.zeros((), device=device), device.type == "cuda"
+    means, values = (list(each.parameters()) for each in (average, model))
     origin, losses, stopped = clock() - 3600 * hours, [], Event()
     due, is_over = hours + schedule.interval / 60, schedule.is_over(step, hours)
     previous = signal.signal(signal.SIGTERM, lambda *_: stopped.set())
     try:
         while not is_over:
             for group, rate in zip(groups, rates, strict=True):
-                group["lr"] = rate * schedule.rate(step - first, hours)
-            losses.append(_descend(task, step))
+                group["lr"].fill_(rate * schedule.rate(step - first, hours))
+            losses.append(descend(task.batch(step)))
             step, hours = step + 1, (clock() - origin) / 3600
-            for mean, value in zip(average.parameters(), model.parameters(), strict=True):
-                mean.lerp_(value.detach(), max(1 / AVERAGED, 10 / (step - first + 9)))
+            get_ema_multi_avg_fn(1 - max(1 / AVERAGED, 10 / (step - first + 9)))(means, values, None)
             is_over = stopped.is_set() or schedule.is_over(step, hours)
             if is_over or hours >= due:
                 with torch.no_grad():
-                    log.append({"step": step, "hours": hours, "loss": sum(losses) / len(losses), **task.score(average)})
+                    loss = torch.stack(losses).nanmean().item()
+                    log.append({"step": step, "hours": hours, "loss": loss, **task.score(average)})
                 save(
                     {name: part.state_dict() for name, part in parts.items()} | {"log": log, "first": first}, checkpoint
                 )
@@ -109,20 +120,44 @@ def train(task: Task, checkpoint: Path, schedule: Schedule, start: Path | None =
         signal.signal(signal.SIGTERM, previous)
 
 
-def mixed_precision(batch: Tensor) -> torch.autocast:
-    """Convolutions in bfloat16, where the device has that. A processor without it would only imitate it, slowly."""
-    is_native = torch.cuda.is_bf16_supported() if batch.is_cuda else torch.cpu.get_capabilities().get("avx512_bf16")
-    return torch.autocast(batch.device.type, torch.bfloat16, enabled=bool(is_native))
+def sent(values: np.ndarray, device: str) -> Tensor:
+    """On the device, without waiting for it."""
+    tensor = torch.from_numpy(values)
+    return tensor if device == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
 
 
-def _descend(task: Task, step: int) -> float:
-    loss = task.loss(step)
-    loss.backward()
-    if nn.utils.clip_grad_norm_(task.model.parameters(), GRADIENT_LIMIT).isfinite():
-        for optimiser in task.optimisers:
-            optimiser.step()
+def _descend(task: Task, batch: Batch) -> Tensor:
     task.model.zero_grad()
-    return loss.item()
+    loss = task.loss(*batch)
+    loss.backward()
+    nn.utils.clip_grad_norm_(task.model.parameters(), GRADIENT_LIMIT)
+    for value in task.model.parameters():
+        value.grad.nan_to_num_(0, 0, 0)
+    for optimiser in task.optimisers:
+        optimiser.step()
+    return loss.detach()
+
+
+class _Replay:
+    """Steps as one CUDA graph, since launching a small network's kernels takes longer than running them."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.graph, self.steps = task, torch.cuda.CUDAGraph(), 0
+        torch.cuda.synchronize()
+        torch.cuda.set_stream(torch.cuda.Stream())  # The default stream cannot be captured.
+
+    def __call__(self, batch: Batch) -> Tensor:
+        self.steps += 1
+        if self.steps < 4:  # These make the plans, the constants and the optimisers' states.
+            return _descend(self.task, batch)
+        if self.steps == 4:
+            self.batch = [each.clone() for each in batch]
+            with torch.cuda.graph(self.graph, stream=torch.cuda.current_stream(), capture_error_mode="relaxed"):
+                self.loss = _descend(self.task, self.batch)
+        for fixed, each in zip(self.batch, batch, strict=True):
+            fixed.copy_(each)
+        self.graph.replay()
+        return self.loss.clone()
 
 
 def parse(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, Schedule]:
@@ -132,10 +167,13 @@ def parse(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, Schedule
     parser.add_argument("--hours", type=float, required=True, help="of CPU time in all, with those of earlier runs")
     parser.add_argument("--decay", type=float, default=0, help="the last hours, over which the rate falls to zero")
     parser.add_argument("--until", type=datetime.fromisoformat, default=None, help="stop by then, as 2030-01-31T18:00Z")
+    parser.add_argument("--interval", type=float, default=Schedule.interval, help="minutes between checkpoints")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     options = parser.parse_args()
     torch.manual_seed(0)
     torch.set_num_threads(options.threads)
     torch.set_flush_denormal(True)
-    return options, Schedule(options.hours, options.decay, options.until.timestamp() if options.until else float("inf"))
+    torch.set_float32_matmul_precision("high")
+    until = options.until.timestamp() if options.until else float("inf")
+    return options, Schedule(options.hours, options.decay, until, interval=options.interval)

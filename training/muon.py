@@ -1,9 +1,10 @@
 """The Muon optimiser (Jordan and others 2024). torch's own works in bfloat16, which most processors only imitate."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 
 class Muon(torch.optim.Optimizer):
@@ -14,22 +15,34 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self) -> None:
-        (group,) = self.param_groups
+        (group,), alike = self.param_groups, defaultdict(list)
         for matrix in group["params"]:
-            mean = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
-            mean.lerp_(matrix.grad, 1 - group["momentum"])
-            direction = _orthogonal(matrix.grad.lerp(mean, group["momentum"]).flatten(1))
-            matrix.mul_(1 - group["lr"] * group["weight_decay"])
-            rows, columns = direction.shape
-            matrix.sub_(direction.reshape(matrix.shape), alpha=group["lr"] * max(1, rows / columns) ** 0.5)
+            alike[matrix.shape].append(matrix)
+        for matrices in alike.values():  # Those of one shape are taken together.
+            values, slopes = torch.stack(matrices), torch.stack([each.grad for each in matrices])
+            if not (state := self.state[matrices[0]]):
+                state["momentum_buffer"] = torch.zeros_like(slopes)
+            mean = state["momentum_buffer"].lerp_(slopes, 1 - group["momentum"])
+            direction = _orthogonal(slopes.lerp(mean, group["momentum"]).flatten(2))
+            _, rows, columns = direction.shape
+            change = max(1, rows / columns) ** 0.5 * direction.reshape(values.shape) + group["weight_decay"] * values
+            for matrix, each in zip(matrices, group["lr"] * change, strict=True):
+                matrix.sub_(each)
+
+
+def optimisers(model: nn.Module, rate: float, weight_decay: float) -> tuple[torch.optim.Optimizer, ...]:
+    """Muon for the filters of hidden layers, and Adam for the rest."""
+    hidden = [value for name, value in model.named_parameters() if value.ndim == 4 and "last" not in name]
+    others = [value for value in model.parameters() if all(value is not each for each in hidden)]
+    return Muon(hidden, rate, weight_decay), torch.optim.Adam(others, rate / 5, fused=True)
 
 
 def _orthogonal(x: Tensor) -> Tensor:
     """Five Newton-Schulz steps, which bring each singular value near 1."""
-    if x.shape[0] > x.shape[1]:
-        return _orthogonal(x.T).T
-    x = x / x.norm().clamp(min=1e-7)
+    if x.shape[1] > x.shape[2]:
+        return _orthogonal(x.mT).mT
+    x = x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     for _ in range(5):
-        gram = x @ x.T
-        x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
+        gram = x @ x.mT
+        x = x.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
     return x

@@ -1,7 +1,7 @@
 """Arrays of any library that follows the array API standard, and the way between them and NumPy's."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -47,6 +47,16 @@ def like(x: Array, values: np.ndarray) -> Array:
     return namespace(x).asarray(np.require(values, None, ("C", "W")), device=x.device) if is_foreign(x) else values
 
 
+def constant(x: Array, make: Callable[..., np.ndarray], *arguments: Any) -> Array:
+    """`make(*arguments)` in the library of `x`. Its device keeps a few, so they are not sent again at each step."""
+    return _kept(namespace(x), x.device, make, arguments) if is_foreign(x) else make(*arguments)
+
+
+@lru_cache(32)
+def _kept(xp: Any, device: Any, make: Callable[..., np.ndarray], arguments: tuple) -> Array:
+    return xp.asarray(make(*arguments), device=device)
+
+
 def copied(x: Array) -> Array:
     return namespace(x).asarray(x, copy=True)
 
@@ -87,8 +97,12 @@ def pad(x: Array, margins: Sequence[tuple[int, int]], mode: Any = "constant") ->
         wider[:, *(slice(before, before + n) for n, (before, _) in sides)] = x
         return wider
     for axis, (n, both) in enumerate(sides, 1):
-        x = xp.take(x, like(x, np.pad(np.arange(n), both, mode)), axis=axis) if any(both) else x
+        x = xp.take(x, constant(x, _sources, n, tuple(both), mode), axis=axis) if any(both) else x
     return x
+
+
+def _sources(length: int, margins: tuple[int, int], mode: Any) -> np.ndarray:
+    return np.pad(np.arange(length), margins, mode)
 
 
 def local_mean(x: Array, width: int, mode: Any = "reflect") -> Array:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -39,6 +39,7 @@ class Judge:
     is_hedged: bool = False  # the first candidate is then the mean of the deconvolution and the direct network
     depth: tuple[float, float] | None = None  # the sizes of the blurs that the PSF is for, unless it is for all
     odds: float = 1.0  # for the deconvolution, from the evidence of the whole picture
+    device: Any = None  # torch's; None is ONNX Runtime
 
     @property
     def reach(self) -> int:
@@ -53,7 +54,7 @@ class Judge:
         if (gate := None if has_psf is None else scale.enlarged(has_psf, 1).clip(0, 1)) is not None:
             restored = values + gate * (restored - values)
         change = scale.reduced(restored.clip(*RANGE)) - picture
-        accepted, share, errors = graphs.judge(picture, part * change + (1 - part) * direct, direct, self.odds)
+        accepted, share, errors = graphs.judge(picture, part * change + (1 - part) * direct, direct, self.odds, self.device)
         # What is finer or brighter than the judge can see goes with the finest octave that it does.
         rest = scale.enlarged(accepted - part * share * change, planes)
         large = part * scale.enlarged(share, planes).clip(0, 1)
@@ -83,7 +84,7 @@ class Judge:
         """Its change, and how far each place is at the PSF's depth."""
         if self.sizes is None:
             return np.zeros_like(picture), None
-        change, log_size = graphs.direct(picture)
+        change, log_size = graphs.direct(picture, self.device)
         log_size = ndimage.uniform_filter(log_size, 17, axes=(2, 3))
 
         def within(sizes: tuple[float, float]) -> np.ndarray:

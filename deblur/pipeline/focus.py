@@ -55,7 +55,7 @@ class _Map(NamedTuple):
         return tuple(centred(slice(int(at), int(at)), side, n) for at, n in zip(place, self.detail.shape, strict=True))
 
 
-def find_focus(observation: Observation, encoding: Encoding, asked: Any) -> Focus:
+def find_focus(observation: Observation, encoding: Encoding, asked: Any, device: Any) -> Focus:
     """`asked` is "auto", "all" or a point."""
     size = observation.axes.size
     frame = observation.support.box if observation.support else as_box(None, size, "frame")
@@ -65,7 +65,7 @@ def find_focus(observation: Observation, encoding: Encoding, asked: Any) -> Focu
         for span, at, n in zip(frame, middles, size, strict=True)
     )
     zoom = round(reduction := max(1, (math.prod(sides(frame)) / _OVERVIEW) ** 0.5))
-    whole, part = _map(observation, encoding, frame, zoom), None
+    whole, part = _map(observation, encoding, frame, zoom, device), None
     asked = "all" if asked == "auto" and observation.kind == "print" else asked  # Nobody means print to be soft.
     if not isinstance(asked, str):
         part = whole.around((span.start - outer.start) // zoom for span, outer in zip(middles, frame, strict=True))
@@ -81,14 +81,14 @@ def find_focus(observation: Observation, encoding: Encoding, asked: Any) -> Focu
     seen = -(-zoom // 2)  # A large picture is looked at from closer than its map, but not pixel by pixel.
     if seen < zoom and subject < SLIGHT * DIAMETER * zoom:
         closer = tuple(centred(span, 2 * _NEAR * seen, n) for span, n in zip(around, size, strict=True))
-        subject = seen * _map(observation, encoding, closer, seen).size(0.5 if part else 0.3)
+        subject = seen * _map(observation, encoding, closer, seen, device).size(0.5 if part else 0.3)
     is_sharp = subject < SLIGHT * DIAMETER * reduction**0.5
     is_apart = not is_sharp and abs(math.log((zoom + subject) / (zoom + typical))) > math.log(DEPTH)
     sizes = (0 if isinstance(asked, str) else subject / DEPTH, math.inf if asked == "all" else subject * DEPTH)
     return Focus(subject, typical, sizes, is_sharp, around if part or is_apart else None)
 
 
-def _map(observation: Observation, encoding: Encoding, box: Box, zoom: int) -> _Map:
+def _map(observation: Observation, encoding: Encoding, box: Box, zoom: int, device: Any) -> _Map:
     """Of the middle frame, which is read in bands so that a large one is never held."""
     axes, (rows, columns), bands = observation.axes, box, []
     for top in range(rows.start, rows.stop, 128 * zoom):
@@ -99,7 +99,7 @@ def _map(observation: Observation, encoding: Encoding, box: Box, zoom: int) -> _
     picture = np.concatenate(bands, 1)
     scale, known = Scale(1, picture.shape[1:]), np.isfinite(picture).all(0)
     picture[:, ~known] = picture[:, known].mean(1, keepdims=True) if known.any() else 0
-    log_size = scale.enlarged(graphs.direct(scale.reduced(picture))[1], 1)[0]
+    log_size = scale.enlarged(graphs.direct(scale.reduced(picture), device)[1], 1)[0]
     grey = ndimage.gaussian_filter(picture.mean(0), 1.5)
     energy = ndimage.uniform_filter((grey - ndimage.gaussian_filter(grey, 4)) ** 2, 17).clip(0)
     detail = (energy / (energy + 0.015**2)) ** 2 * ndimage.minimum_filter(known, 33) + 1e-9

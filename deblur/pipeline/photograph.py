@@ -136,18 +136,19 @@ def _plain(plan: Plan, observation: Observation) -> Patch:
 
 def _focus(plan: Plan, observation: Observation, sample: Patch) -> Focus:
     given = sampling.supported(replace(plan, blur=None), observation)  # without any subject that was found
-    return find_focus(given, sample.channel.camera.encoding, plan.settings.focus)
+    return find_focus(given, sample.channel.camera.encoding, plan.settings.focus, sample.channel.device)
 
 
 def _judge(sample: Patch, focus: Focus | None) -> Judge:
     """With the direct network, if there is a focus for it."""
     psfs = members(getattr(sample.channel.blur, "kernel", POINT))
     zoom = zoom_for(max(spread(abs(psf)) for psf in psfs))
+    judge = Judge(sample.channel.camera.encoding, zoom, device=sample.channel.device)
     if focus is None:
-        return Judge(sample.channel.camera.encoding, zoom)
+        return judge
     size = min(focus.size, focus.typical) if focus.sizes[1] == np.inf else focus.size
     size, own, least, most = (each / sample.channel.zoom for each in (size, focus.size, *focus.sizes))
-    judge = Judge(sample.channel.camera.encoding, max(zoom, int(size / _DIRECT_SIZE) + 1), (least, most))
+    judge = replace(judge, zoom=max(zoom, int(size / _DIRECT_SIZE) + 1), sizes=(least, most))
     if focus.box:
         return replace(judge, depth=(own / DEPTH, own * DEPTH))
     return replace(judge, is_hedged=sample.channel.solver is not None)

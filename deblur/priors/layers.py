@@ -69,5 +69,5 @@ class Network:
     def run(
         self, index: int, inputs: Tensor, noise_map: Tensor, gain: Tensor, bias: Tensor, memory: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        with torch.autocast(inputs.device.type, self.precision, enabled=self.precision != torch.float32):
+        with torch.autocast(inputs.device.type, self.precision, self.precision != torch.float32, cache_enabled=False):
             return stage(self.weights[index], inputs, noise_map, gain, bias, memory)

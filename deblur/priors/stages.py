@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ..backend import fourier
-from ..backend.arrays import Array, like, namespace, pad
+from ..backend.arrays import Array, constant, namespace, pad
 from ..problem import Problem
 
 COLOURS = 3  # that the network takes together. A grey picture has zeros for two of them.
@@ -76,7 +76,7 @@ def refine(
     """
     xp, (_, colours, *grid), memory = namespace(x), x.shape, None
     inside = ..., *map(slice, scene or grid)
-    log_f = like(x, np.log(0.05 + 30 * fourier.radius(grid) ** 2) / 3)
+    log_f = constant(x, _log_frequency, *grid)
     unit, level = conditions.unit, xp.mean(x, axis=(2, 3), keepdims=True)
 
     def in_cells(planes: Array, margin: int) -> Array:
@@ -100,3 +100,7 @@ def refine(
         change, memory = network.run(stage, inputs, in_cells(noise_map, 0), xp.exp(gain), bias, memory)
         x[inside] += change[:, :colours, ...][inside] * (unit * xp.exp(size[:, :colours, ...]) * noise_map[inside])
         yield x
+
+
+def _log_frequency(*shape: int) -> np.ndarray:
+    return np.log(0.05 + 30 * fourier.radius(shape) ** 2) / 3

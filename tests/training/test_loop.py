@@ -16,8 +16,10 @@ class Regression:
         self.model = torch.nn.Linear(3, 3)
         self.optimisers = Muon([self.model.weight], 0.05, 0), torch.optim.Adam([self.model.bias], 0.01)
 
-    def loss(self, step):
-        x = torch.randn(8, 3, generator=torch.Generator().manual_seed(step))
+    def batch(self, step):
+        return [torch.randn(8, 3, generator=torch.Generator().manual_seed(step))]
+
+    def loss(self, x):
         return (self.model(x) - x).square().mean()
 
     def score(self, model):
@@ -52,10 +54,10 @@ def test_it_stops_on_cpu_time_and_on_the_clock(tmp_path):
 @pytest.mark.skipif(os.name == "nt", reason="Windows does not deliver SIGTERM")
 def test_sigterm_leaves_a_checkpoint(tmp_path):
     class Interrupted(Regression):
-        def loss(self, step):
+        def batch(self, step):
             if step == 4:
                 signal.raise_signal(signal.SIGTERM)
-            return super().loss(step)
+            return super().batch(step)
 
     train(Interrupted(), tmp_path / "run", Schedule(hours=1, steps=100))
     assert torch.load(tmp_path / "run")["log"][-1]["step"] == 5

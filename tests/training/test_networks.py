@@ -3,18 +3,17 @@ import pytest
 import torch
 
 from deblur.networks import graphs
+from deblur.networks.layers import trained
+from deblur.networks.layers.direct import REACH
 from deblur.networks.scale import CELL
 from training.direct.examples import PLANES, example
-from training.direct.model import REACH, Direct
 from training.judge import examples
-from training.judge.model import Judge
-from training.shipping import loaded
 from training.simulator import Camera, simulate
 
 
 @pytest.fixture(scope="module")
 def model():
-    return loaded(Direct(), "direct")
+    return trained("direct")
 
 
 def test_the_committed_weights_sharpen_a_soft_drawing(model, photographs):
@@ -38,7 +37,7 @@ def test_a_tile_with_its_margin_leaves_no_seam(model):
 def test_the_shipped_graphs_agree_with_the_committed_weights(model):
     picture, *changes = torch.rand(3, 2, 3, 48, 80, generator=torch.Generator().manual_seed(0))
     (restored, log_size), inputs = model(picture), [picture, *(0.2 * each - 0.1 for each in changes)]
-    expected = restored - picture, log_size, *loaded(Judge(), "judge")(*inputs, 3.0)
+    expected = restored - picture, log_size, *trained("judge")(*inputs, 3.0)
     actual = *graphs.direct(picture.numpy()), *graphs.judge(*(each.numpy() for each in inputs), 3.0)
     for ours, theirs in zip(actual, expected, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4, rtol=1e-3)

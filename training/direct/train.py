@@ -6,12 +6,14 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from deblur.networks.layers.direct import Direct
+from deblur.networks.layers.unet import mixed_precision
+
 from .. import loop
 from ..checkpoints import Row
-from ..muon import Muon
+from ..muon import optimisers
 from ..simulator import Photographs
 from .examples import PLANES, Batches, example
-from .model import Direct
 
 RATE = 0.002  # At twice this, most units of the coarse levels stop firing.
 KNEE = 0.03  # Charbonnier's loss is linear past this error, so detail that is lost for good does not rule the gradient.
@@ -30,10 +32,8 @@ class DirectTask:
 
     def __init__(self, folder: Path, device: str, rate: float = RATE) -> None:
         self.model = Direct().to(device)
-        hidden = [value for name, value in self.model.named_parameters() if value.ndim == 4 and "last" not in name]
-        others = [value for value in self.model.parameters() if all(value is not each for each in hidden)]
-        self.optimisers = Muon(hidden, rate, weight_decay=0.03), torch.optim.Adam(others, rate / 6, fused=True)
-        self.batches, photographs = Batches(Photographs(folder), device), Photographs(folder, held_back=True)
+        self.optimisers = optimisers(self.model, rate, weight_decay=0.03)
+        self.batch, photographs = Batches(Photographs(folder), device), Photographs(folder, held_back=True)
         self.held_back = {
             group: [
                 example(photographs, 2**40 + row * SHOTS + k, SIDE, device, kinds[k % len(kinds)]) for k in range(SHOTS)
@@ -41,9 +41,9 @@ class DirectTask:
             for row, (group, kinds) in enumerate(GROUPS.items())
         }
 
-    def loss(self, step: int) -> Tensor:
-        blurred, target, size, trust = self.batches(step)
-        with loop.mixed_precision(blurred):
+    def loss(self, *batch: Tensor) -> Tensor:
+        blurred, target, size, trust = batch
+        with mixed_precision(blurred):
             restored, log_size = self.model(blurred)
         error = restored - target
         decibels = 20 * ((error / KNEE).square() + 1).sqrt().mean((1, 2, 3)).log10().mean()

@@ -8,12 +8,14 @@ import argparse
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from PIL import Image
 from scipy import ndimage
 from skimage.registration import phase_cross_correlation
 
@@ -24,6 +26,7 @@ from deblur.estimate.candidate import SLIGHT
 from deblur.estimate.proposers import models, shake
 from deblur.estimate.search import Search
 from deblur.networks.encoding import Encoding
+from deblur.networks.scale import resized
 from deblur.observation import Axes, Observation
 from deblur.settings import Settings
 
@@ -33,12 +36,12 @@ from ..simulator.sampling import choose, log_uniform
 
 #: An example's planes, all encoded: the input, the result, the target, and the input's RMS error.
 PLANES = 3, 3, 3, 1
-SEARCHED, HELD_BACK = 11, 12  # One shot in so many is searched, and one in so many is of photographs held back.
-#: The side of each kind of shot. A `full` one has the strength that the rule chooses, and some have the whole search.
-#: The others have a drawn strength: `quick` under a given PSF, and `sketched` under the search's first guesses.
-KINDS = {"full": 160, "quick": 128, "sketched": 176}
+HELD_BACK = 12  # One shot in so many is of photographs that are held back.
+#: Each kind of shot: how often it is drawn, and its side. A `ruled` or `searched` one has the strength that the rule
+#: chooses, and the others a drawn one. A `long` blur is judged at half size. `sketched` has the search's first guesses.
+KINDS = {"quick": (58, 128), "long": (15, 288), "ruled": (9, 160), "sketched": (15, 192), "searched": (3, 272)}
 WHITE = 0.99
-SCENES = {"photograph": 0.74, "print": 0.07, "drawing": 0.03, "pattern": 0.015, "wall": 0.045, "night": 0.1}
+SCENES = {"photograph": 0.73, "print": 0.08, "drawing": 0.03, "pattern": 0.03, "wall": 0.03, "night": 0.1}
 #: Each kind of blur: how often it is drawn where the PSF is given and where it is sought, and its range of lengths.
 BLURS = {
     "none": (7, 8, 1, 1),
@@ -54,8 +57,8 @@ BLURS = {
     "parallax": (0, 32, 8, 34),
 }
 ERRORS = {
-    "none": 3.3,
-    "rough": 2.2,
+    "none": 4,
+    "rough": 2.8,
     "turned": 1.6,
     "resized": 1.2,
     "cut": 0.8,
@@ -65,13 +68,13 @@ ERRORS = {
 }
 
 
-def shot_for(photographs: Photographs, rng: Generator, side: int, is_searched: bool) -> Shot:
+def shot_for(photographs: Photographs, rng: Generator, side: int, is_searched: bool, zoom: int = 1) -> Shot:
     blur = choose(rng, {name: row[is_searched] for name, row in BLURS.items()})
     scene, camera = choose(rng, SCENES), None
     if rng.random() < 0.3:  # Arrays, scans and raw files have met no phone.
         curve = ToneCurve() if rng.random() < 0.4 else ToneCurve(1, 0.005)
         camera = Camera(rng.random() < 0.3, read_noise=log_uniform(rng, 0.002, 0.04) / curve.gamma**2, curve=curve)
-    length, caption = log_uniform(rng, *BLURS[blur][2:]), rng.random() < 0.08
+    length, caption = min(zoom**1.6 * log_uniform(rng, *BLURS[blur][2:]), side / 4), rng.random() < 0.08
     shot = simulate(
         photographs, rng.integers(2**62), side, scene=scene, blur=blur, length=length, camera=camera, caption=caption
     )
@@ -104,9 +107,9 @@ def found(light: np.ndarray, is_sketched: bool, rng: Generator) -> Iterator[tupl
     pixels = np.moveaxis(light, 0, -1).squeeze()
     search = Search(Observation(pixels, Axes.of_array(pixels.shape, 2, None, 1)), None, Settings(saturation=WHITE), ())
     if is_sketched:
-        sketch = shake.Sketch.first(search.views(), shake.STYLES[rng.integers(4)]).down(search.views(), 0).candidate()
-        other = next(models.fitted(search, choose(rng, {"motion": 3, "gaussian": 1}), sketch))
-        return ((each.psf, None) for each in (sketch, other) if each.radius >= SLIGHT)
+        sketch = shake.descended(search.picture.lit)
+        other = models.fitted(search, choose(rng, {"motion": 2, "disk": 1, "gaussian": 1}), sketch)
+        return ((each.psf, None) for each in (sketch, *islice(other, int(rng.random() < 0.4))) if each.radius >= SLIGHT)
     find.run(search)
     best = {}
     for each in search.ranked(each for each in search.evidence if each.radius >= SLIGHT):
@@ -126,12 +129,12 @@ def aligned(truth: np.ndarray, image: np.ndarray) -> np.ndarray:
     return min(truth, moved, key=lambda each: np.mean((each - image) ** 2))
 
 
-def examples(photographs: Photographs, number: int, kind: str) -> Iterator[np.ndarray]:
+def examples(photographs: Photographs, number: int) -> Iterator[np.ndarray]:
     """Where there is no blur the target is the input itself, with its noise and halos. Elsewhere it is the truth."""
-    rng, is_searched = np.random.default_rng([24, number]), number % SEARCHED == 0 and kind == "full"
-    side = 16 * int(rng.integers(13, 19)) if is_searched else KINDS[kind]
-    is_searched |= kind == "sketched"
-    shot = shot_for(photographs, rng, side, is_searched)
+    rng = np.random.default_rng([24, number])
+    kind = choose(rng, {name: weight for name, (weight, _) in KINDS.items()})
+    is_searched, zoom = kind in ("sketched", "searched"), 1 + (kind == "long")
+    shot = shot_for(photographs, rng, KINDS[kind][1], is_searched, zoom)
     curve = shot.camera.curve  # A file's tag is near its camera's curve at best.
     curve = ToneCurve(rng.choice([2.35, 1.5, 1], p=[0.7, 0.2, 0.1])) if curve.shoulder else curve
     light, truth = (curve.decode(each).numpy() for each in (shot.blurred, shot.truth))
@@ -139,19 +142,19 @@ def examples(photographs: Photographs, number: int, kind: str) -> Iterator[np.nd
     encoding = Encoding(share * own.black, share * own.white + (1 - share) * max(own.white, rng.uniform(0.3, 1)))
     blurred, truth, is_blurred = encoding.encode(light), encoding.encode(truth), (shot.blur_size - 0.5).clamp(0, 1)
     strength = None
-    if kind != "full":  # The rule's choice follows the noise, and what the model fails to explain.
+    if kind not in ("ruled", "searched"):  # The rule's choice follows the noise, and what the model fails to explain.
         strength = np.hypot(1.2 * noise.estimate(light.mean(0)).sigma, light.std() * log_uniform(rng, 0.005, 0.07))
-    stated = ((given(shot, rng), None) for _ in range(1 + (kind == "full")))
+    stated = ((given(shot, rng), None) for _ in range(1 + (kind == "ruled")))
     for kernel, subject in found(light, kind == "sketched", rng) if is_searched else stated:
         options = {"method": "learned", "parameter": strength, "saturation": WHITE, "only": subject}
         result = restore(np.moveaxis(light, 0, -1).squeeze(), kernel, **options)
         strength, planes = result.parameter, np.moveaxis(np.atleast_3d(result.image), -1, 0)
         restored = encoding.encode(planes.clip(0, 1))
         targets = [blurred + is_blurred.numpy() * (aligned(truth, each) - blurred) for each in (blurred, restored)]
-        before, after = (
-            ((each - target) ** 2).mean(0) for each, target in zip((blurred, restored), targets, strict=True)
-        )
-        colours = blurred, encoding.encode(planes), targets[int(after.mean() < before.mean())]
+        pictures = blurred, restored, encoding.encode(planes), *targets
+        small, clipped, result, *targets = (resized(each.astype("f4"), 1 / zoom, Image.Resampling.BILINEAR) for each in pictures)
+        before, after = (((each - target) ** 2).mean(0) for each, target in zip((small, clipped), targets, strict=True))
+        colours = small, result, targets[int(after.mean() < before.mean())]
         yield np.concatenate([*(np.broadcast_to(each, (3, *before.shape)) for each in colours), [before**0.5]])
 
 
@@ -161,7 +164,6 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--shots", type=int, default=3000)
     parser.add_argument("--first", type=int, default=0, help="shot, so that several processes can share the work")
-    parser.add_argument("--kind", choices=KINDS, default="full")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
@@ -169,8 +171,10 @@ def main() -> None:
     for number in range(options.first, options.first + options.shots):
         if not (path := options.folder / f"{number}.npy").exists():
             with threads.limit(1), suppress(DeblurError):  # Some shots are flat.
-                if made := list(examples(photographs[number % HELD_BACK == 0], number, options.kind)):
-                    np.save(path, np.array(made, "f2"))
+                if made := list(examples(photographs[number % HELD_BACK == 0], number)):
+                    with (part := path.with_suffix(".part")).open("wb") as file:
+                        np.save(file, np.array(made, "f2"))
+                    part.replace(path)
 
 
 if __name__ == "__main__":

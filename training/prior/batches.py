@@ -7,29 +7,32 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-BATCH, PATCHES = 12, 12  # examples in a step, and from each capture
+from ..loop import sent
+
+PATCHES = 12  # from each capture
 HELD_BACK = 2  # The first files are made from the photographs that are held back.
 MISSING, KNOWN, CLIPPED = 0, 1, 2
 Batch = dict[str, Tensor]
 
 
 class Examples:
+    """They are all kept on the device."""
+
     def __init__(self, paths: list[Path], device: str) -> None:
-        self.files, self.device = [dict(np.load(path)) for path in paths], device
-        for file in self.files:
+        files = [{name: torch.from_numpy(array).to(device) for name, array in np.load(path).items()} for path in paths]
+        for file in files:
             # A picture's error is ruled by its busiest patches, so the loss counts each beside others of its picture.
-            errors = squares(torch.from_numpy(file["first"]), {name: torch.from_numpy(file[name]) for name in file})
-            file["floor"] = file["floor"] + 0.5 * errors.view(-1, PATCHES).mean(1).repeat_interleave(PATCHES).numpy()
-        self.places = [(file, row) for file in self.files for row in range(len(file["truth"]))]
+            file["floor"] += 0.5 * squares(file["first"], file).view(-1, PATCHES).mean(1).repeat_interleave(PATCHES)
+        self.arrays = {name: torch.cat([file.pop(name) for file in files]) for name in list(files[0])}
+        self.count, self.device = len(self.arrays["truth"]), device
 
     def batch(self, rows: np.ndarray) -> Batch:
-        places = [self.places[row] for row in rows]
-        arrays = {name: np.stack([file[name][row] for file, row in places]) for name in self.files[0]}
-        return {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}
+        index = sent(rows, self.device)
+        return {name: array[index] for name, array in self.arrays.items()}
 
-    def draw(self, rng: Generator) -> Batch:
+    def draw(self, rng: Generator, size: int) -> Batch:
         """Turned, mirrored and moved at random, and with any signs on the palette."""
-        batch = self.batch(rng.integers(len(self.places), size=BATCH))
+        batch = self.batch(rng.integers(self.count, size=size))
         axes, turn, shift = [a for a in (-1, -2) if rng.random() < 0.5], rng.random() < 0.5, rng.integers(4, size=2)
         for name in "truth", "observed", "state", "first", "noise_map", "psf":
             planes = batch[name].flip(axes)
@@ -37,9 +40,9 @@ class Examples:
             planes = planes.roll(1, axes[0]) if name == "psf" and len(axes) == 1 else planes
             planes = planes if name == "psf" else planes.roll(shift.tolist(), (-1, -2))
             batch[name] = planes.mT.contiguous() if turn else planes
-        signs = rng.choice([-1, 1], (BATCH, 3, 1)).astype("f4")
+        signs = rng.choice([-1, 1], (size, 3, 1)).astype("f4")
         signs[:, 0] = 1
-        return batch | {"palette": batch["palette"] * torch.from_numpy(signs).to(self.device)}
+        return batch | {"palette": batch["palette"] * sent(signs, self.device)}
 
 
 def squares(x: Tensor, batch: Batch) -> Tensor:

@@ -35,8 +35,8 @@ class Capture:
             noise = {"photon_noise": photons * sigma**2 / 0.45, "read_noise": sigma * (1 - photons) ** 0.5}
             camera, assumed = Camera(grey=rng.random() < 0.4, curve=ToneCurve(rng.choice([1, 1, 2.2])), **noise), None
         flaw = rng.random() * (1 if stored else 1.6)
-        given = psf_errors.estimated(kernel, rng) if flaw < 0.35 else kernel
-        return cls(given, (kernel, psf_errors.turned(kernel, rng) if 0.28 < flaw < 0.42 else kernel), camera, assumed)
+        given = psf_errors.estimated(kernel, rng) if flaw < 0.2 else kernel
+        return cls(given, (kernel, psf_errors.turned(kernel, rng) if 0.14 < flaw < 0.3 else kernel), camera, assumed)
 
     def data(self, light: Tensor, rng: Generator) -> np.ndarray:
         """As (colours, rows, columns). The blur wraps round the frame."""

@@ -19,29 +19,40 @@ from .model import Prior
 
 
 class PriorTask:
-    def __init__(self, folder: Path, device: str, rate: float, precision: torch.dtype = torch.float32) -> None:
+    def __init__(self, folder: Path, device: str, rate: float, size: int = 12, precision: torch.dtype = torch.float32) -> None:
         paths = sorted(folder.glob("*.npz"), key=lambda path: int(path.stem))
         self.held_back, self.examples = Examples(paths[:HELD_BACK], device), Examples(paths[HELD_BACK:], device)
-        self.model, self.precision = Prior().to(device), precision
+        self.model, self.size, self.precision = Prior().to(device), size, precision
         pairs = zip(self.model.names, self.model.values, strict=True)
         hidden = [value for name, value in pairs if value.ndim == 4 and not name.endswith("last")]
         others = [value for value in self.model.values if all(value is not each for each in hidden)]
         self.optimisers = Muon(hidden, rate, weight_decay=0.02), torch.optim.Adam(others, rate / 5, fused=True)
 
-    def loss(self, step: int) -> Tensor:
-        batch = self.examples.draw(np.random.default_rng(step))
-        _, *middle, last = estimates(batch, Network(self.model.weights(), self.precision))
-        return decibels(last, batch).mean() + 0.03 * sum(decibels(x, batch).mean() for x in middle)
+    def batch(self, step: int) -> loop.Batch:
+        return list(self.examples.draw(np.random.default_rng(step), self.size).values())
+
+    def loss(self, *arrays: Tensor) -> Tensor:
+        batch = dict(zip(self.examples.arrays, arrays, strict=True))
+        _, *stages = estimates(batch, Network(self.model.weights(), self.precision))
+        first, second, last = (decibels(x, batch) for x in stages)
+        return (0.03 * first + last.lerp(second, 0.05 + 0.45 * is_grey(batch))).mean()
 
     def score(self, model: Prior) -> Row:
-        """The mean gain in dB over the first estimate, and the share of the truth's texture that is kept."""
-        gains, kept = [], []
-        for rows in np.arange(len(self.held_back.places)).reshape(-1, PATCHES):
-            batch = self.held_back.batch(rows)
-            first, *_, last = estimates(batch, Network(model.weights(), self.precision))
-            gains.append(10 * (squares(first, batch).mean() / squares(last, batch).mean()).log10().item())
-            kept.append((texture(last, batch) / texture(batch["truth"], batch)).log().mean().exp().item())
-        return {"gain_db": float(np.mean(gains)), "texture": float(np.mean(kept))}
+        """The mean gains in dB over the first estimate, and the share of the truth's texture that is kept."""
+        rows = []
+        for index in np.arange(self.held_back.count).reshape(-1, PATCHES):
+            batch = self.held_back.batch(index)
+            first, _, *last = estimates(batch, Network(model.weights()))
+            gains = [10 * (squares(first, batch).mean() / squares(x, batch).mean()).log10() for x in last]
+            kept = (texture(last[-1], batch) / texture(batch["truth"], batch)).log().mean().exp()
+            rows.append(torch.stack([*gains, kept, is_grey(batch)[0]]))
+        second, gain, kept, grey = torch.stack(rows).T
+        figures = {"gain_db": gain, "grey_db": gain[grey > 0], "texture": kept, "grey2": second[grey > 0], "colour2": second[grey == 0], "colour": gain[grey == 0]}
+        return {name: values.mean().item() for name, values in figures.items()}
+
+
+def is_grey(batch: Batch) -> Tensor:
+    return (batch["palette"][:, 2].abs().sum(1) == 0).float()
 
 
 def mixed(matrix: Tensor, planes: Tensor) -> Tensor:
@@ -94,11 +105,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("examples", type=Path)
     parser.add_argument("--rate", type=float, default=0.004)
+    parser.add_argument("--batch", type=int, default=12)
     parser.add_argument("--bfloat16", action="store_true", help="faster where the processor has it")
     options, schedule = loop.parse(parser)
-    task = PriorTask(
-        options.examples, options.device, options.rate, torch.bfloat16 if options.bfloat16 else torch.float32
-    )
+    precision = torch.bfloat16 if options.bfloat16 else torch.float32
+    task = PriorTask(options.examples, options.device, options.rate, options.batch, precision)
     loop.train(task, options.checkpoint, schedule, options.start)
 
 

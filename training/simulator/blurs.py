@@ -148,7 +148,7 @@ def _layers(kernels: list[np.ndarray], scene: Scene, shape: Shape, rng: Generato
     variance = size**2
     for kernel in kernels[1:]:
         light = scene(wider)
-        opacity = _silhouette(rng, wider, light.device)
+        opacity = silhouette(rng, wider, light.device)
         layer = torch.cat([light * opacity, opacity[None]])
         front, cover = convolve(layer, kernel, shape).split(3)
         blurred = front + (1 - cover) * blurred
@@ -157,12 +157,15 @@ def _layers(kernels: list[np.ndarray], scene: Scene, shape: Shape, rng: Generato
     return Exposure(blurred, sharp, variance.relu().sqrt())
 
 
-def _silhouette(rng: Generator, shape: Shape, device: torch.device) -> Tensor:
-    """An opacity with edges one pixel wide: blobs with smooth or ragged outlines, or thin branches."""
+def silhouette(rng: Generator, shape: Shape, device: torch.device, clear: float | None = None) -> Tensor:
+    """An opacity with edges one pixel wide: blobs with smooth or ragged outlines, or thin branches.
+
+    The blobs leave a share of the frame `clear`.
+    """
     period = max(shape) * rng.uniform(0.3, 0.9)
     field = smooth_field(rng, shape, period, device)
     field = field + log_uniform(rng, 0.005, 0.15) * smooth_field(rng, shape, period / 8, device)
-    field = field - field[::8, ::8].quantile(rng.uniform(0.4, 0.75))
+    field = field - field[::8, ::8].quantile(clear or rng.uniform(0.4, 0.75))
     distance = field / (torch.hypot(*torch.gradient(field)) + 1e-6)
     if rng.random() < 0.15:
         distance = log_uniform(rng, 1, 12) - distance.abs()

@@ -59,8 +59,11 @@ def trajectory(rng: Generator, length: float, straight: bool = False) -> np.ndar
         return length * (path - path.mean(1, keepdims=True))
     # A drift, and a tremor whose spectrum falls as a power: a short exposure is nearly a line, and a long one curls.
     harmonics = np.arange(1, 11)
-    weights = rng.standard_normal((2, 2, harmonics.size)) / harmonics ** rng.uniform(1.3, 2.6)
-    phases = np.outer(harmonics, time * np.pi * rng.uniform(0.4, 1.3))
+    weights = rng.standard_normal((2, 2, harmonics.size)) / harmonics ** rng.uniform(1, 2.6)
+    if rng.random() < 0.4:  # The hand rests, and then jerks.
+        speed = np.exp(np.interp(time, np.linspace(0, 1, 7), rng.normal(0, rng.uniform(0.3, 1.2), 7)))
+        time = speed.cumsum() / speed.sum()
+    phases = np.outer(harmonics, time * np.pi * rng.uniform(0.4, 1.6))
     path = weights[0] @ np.cos(phases) + weights[1] @ np.sin(phases) + rng.normal(0, rng.uniform(0, 2), (2, 1)) * time
     return (path - path.mean(1, keepdims=True)) * length / np.ptp(path, axis=1).max()
 

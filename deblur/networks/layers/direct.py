@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..unet import Level, binomial, convolution, enlarged
+from .unet import Level, binomial, convolution, enlarged
 
 REACH = 160  # pixels; no output depends on an input further away
 #: From cells of 2×2 pixels to 16×16: the width, and the residual blocks before and after the next level.

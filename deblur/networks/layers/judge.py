@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..unet import Level, binomial, convolution, enlarged
+from .unet import Level, binomial, convolution, enlarged
 
 #: From cells of 4×4 pixels to 16×16: the width, and the residual blocks before and after the next level.
 LEVELS = (32, 1, 1), (48, 1, 1), (64, 1, 0)

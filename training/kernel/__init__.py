@@ -1,0 +1,1 @@
+"""The kernel network, which estimates a PSF from coarse to fine."""
