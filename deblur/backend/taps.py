@@ -4,8 +4,14 @@ import numpy as np
 
 from .loops import compiled
 
-GROUP = 4  # taps applied in one sweep; lists are padded to a multiple of it with zero weights
+GROUP = 4  # taps applied in one sweep
 _RUN = 1024  # outputs that stay in the first-level cache while every tap is applied
+
+
+def grouped(offsets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Padded to a multiple of `GROUP` with zero weights."""
+    spare = -offsets.size % GROUP
+    return np.append(offsets, np.zeros(spare, offsets.dtype)), np.append(weights, np.zeros(spare, weights.dtype))
 
 
 @compiled

@@ -11,13 +11,13 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..backend import threads
 from ..errors import DeblurError
-from ..io import Outputs, Picture, put_image, tags
+from ..io import Outputs, Picture, put_image, records, tags
 from ..io.outputs import PathLike
 from ..observation import Box, as_box, centred, sides
 from ..pipeline import Plan, Restoration, psfs
 from ..pipeline.execute import window
 from ..text import spelt
-from . import mosaic, overview
+from . import mosaic, overview, record
 from .display import tones
 from .source import Source
 
@@ -44,7 +44,10 @@ class _Row(NamedTuple):
 
 
 def sheet(outputs: Outputs, path: PathLike, source: Source, crop: Any) -> Callable[[Source, Restoration], None]:
-    """A function that draws the sheet, of the rows and columns in `crop` or else of some that it chooses."""
+    """A function that draws the sheet, of the rows and columns in `crop` or else of some that it chooses.
+
+    The sheet holds the record of the run, so the run that follows need not search again.
+    """
     outputs.claim(path, SUFFIXES)
     picture, size = source.light.picture, source.observation.axes.size[-2:]
     if crop is not None:
@@ -64,7 +67,7 @@ def sheet(outputs: Outputs, path: PathLike, source: Source, crop: Any) -> Callab
                 other, rival = Source.of(picture, Plan(asked)).completed()
                 if rival.parameter is not None:
                     jobs.append((other, rival, places[0], f"--psf {shlex.quote(spec)}", list(_MIXES)))
-        heading = f"{result.verdict.summary} To get a panel, give its flags and -o in place of --preview."
+        heading = f"{result.verdict.summary} To get a panel, give its flags, -o, and --like in place of --preview."
         image = _sheet(heading, list(threads.stream(lambda job: _row(*job), jobs)))
         if opened.plan.channels[0].judge:
             image = _beside(_overview(opened, result, [place.box for place in places]), image)
@@ -72,7 +75,8 @@ def sheet(outputs: Outputs, path: PathLike, source: Source, crop: Any) -> Callab
         keys = {"icc", "transfer", "chromaticities"} & picture.metadata.keys() if is_colour else ()
         colours = {key: picture.metadata[key] for key in keys}
         colours = tags.with_srgb_curve(colours) if picture.curve and picture.curve.headroom > 1 else colours
-        put_image(outputs, path, Picture(np.asarray(image), "YXS", colours), reserved=True)
+        metadata = colours | {records.KEY: record.stored(result, opened.light)}
+        put_image(outputs, path, Picture(np.asarray(image), "YXS", metadata), reserved=True)
 
     return draw
 

@@ -68,7 +68,7 @@ def restore_file(
     series : int or str
         Which of several images in the file.
     like : path
-        An earlier output, whose run is repeated apart from the arguments given here.
+        An earlier output or preview, whose run is repeated apart from the arguments given here.
     preview, crop : path, tuple of slice
         A sheet of crops to draw, and the rows and columns that it shows.
     report : path

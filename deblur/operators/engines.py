@@ -18,7 +18,7 @@ from ..backend.arrays import Array, into, like, namespace, real_type
 Shape = tuple[int, ...]
 Worker = Callable[[np.ndarray, fourier.Box], np.ndarray]  # takes a window, and the box outside which it is zero
 
-_TAPS_PER_FFT = 170  # direct taps that cost as much, per pixel, as a forward and an inverse FFT
+TAPS_PER_FFT = 170  # direct taps that cost as much, per pixel, as a forward and an inverse FFT
 _TAPS_PER_PASS = 4  # what one more pass over the block costs
 _DIRECT_BLOCK = 150_000  # elements
 
@@ -63,10 +63,8 @@ class Direct:
 
     def _taps(self, factor: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         where = np.nonzero(factor)
-        padding = 0, -where[0].size % taps.GROUP
         reach = int(np.ravel_multi_index([k - 1 for k in factor.shape], self.window))
-        offsets = np.pad(np.ravel_multi_index(where, self.window), padding)
-        return offsets, np.pad(factor[where], padding).astype(self.dtype), reach
+        return *taps.grouped(np.ravel_multi_index(where, self.window), factor[where].astype(self.dtype)), reach
 
     def worker(self) -> Worker:
         total, *scratch = np.empty((3, math.prod(self.window)), self.dtype)
@@ -91,7 +89,7 @@ def choose(kernel: np.ndarray, shape: Shape, zeros: Shape, dtype: np.dtype) -> E
         return sum(int(np.count_nonzero(factor)) + _TAPS_PER_PASS for term in terms for factor in term)
 
     terms = min([[[kernel]], *_factorisations(kernel, float(np.finfo(dtype).eps))], key=cost)
-    if cost(terms) <= _TAPS_PER_FFT:
+    if cost(terms) <= TAPS_PER_FFT:
         return Direct(terms, kernel.shape, shape, dtype)
     return Spectral(kernel, shape, zeros, dtype)
 
@@ -153,7 +151,7 @@ def _factorisations(kernel: np.ndarray, eps: float) -> list[list[list[np.ndarray
     """The kernel as a sum of products of lines, exact to rounding, in each way that is found."""
     if lines := separate(kernel, eps):
         return [[list(np.meshgrid(*lines, indexing="ij", sparse=True))]]
-    if kernel.ndim != 2 or max(kernel.shape) > _TAPS_PER_FFT // 2:
+    if kernel.ndim != 2 or max(kernel.shape) > TAPS_PER_FFT // 2:
         return []
     u, s, v = np.linalg.svd(kernel, full_matrices=False)
     return [[[u[:, [r]] * s[r], v[[r]]] for r in np.flatnonzero(s > 4 * eps * s[0])]]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..backend import fourier
 from .varying import Varying
-from .windows import Port, Span
+from .windows import Port, Span, filtered
 
 _STEEPNESS = 2.5
 
@@ -20,7 +20,7 @@ def inverse(blur: Varying, damping: Damping) -> Callable[[np.ndarray], np.ndarra
     def response(dtype: np.dtype, node: tuple[int, ...], grid: tuple[int, ...]) -> np.ndarray:
         return 1 / (fourier.power(blur.transfer(dtype, node, grid)) + damping(grid))
 
-    return lambda x: blur.summed(x, _narrowed, partial(response, x.dtype), blur.shape)
+    return lambda x: blur.summed(x, _narrowed, partial(filtered, response=partial(response, x.dtype), shape=blur.shape))
 
 
 def _narrowed(span: Span) -> Span:

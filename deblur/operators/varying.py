@@ -1,7 +1,8 @@
 """Blur by a field of PSFs: A = Σ Cₖ Wₖ, where Wₖ weighs the image about node k (Nagy and O'Leary 1998).
 
 It is a product convolution whose maps are products of one window along each axis. So they take no memory, and terms
-share their transforms: the whole costs about three convolutions, however many nodes there are.
+share their transforms: the whole costs about three convolutions, however many nodes there are. Thin PSFs
+are applied tap by tap.
 """
 
 import functools
@@ -15,11 +16,12 @@ from ..backend.arrays import Array, into, like, real_type, to_host
 from ..psf import Field
 from ..psf.field import Kernel, members, shares
 from ..psf.geometry import spread
-from . import windows
+from . import engines, windows
 from .convolution import Convolution, growth
-from .windows import Port, Response, Span
+from .windows import Port, Span
 
 Box = tuple[slice, ...]
+Filters = Callable[[np.ndarray, list[list[Span]]], np.ndarray]  # from planes, and the spans of each axis
 
 
 def blurring(psf: Kernel, shape: tuple[int, ...], boundary: str) -> Convolution:
@@ -92,13 +94,11 @@ class Varying(Convolution):
             self._transfers[key] = fourier.transfer(at_origin, grid, dtype)
         return self._transfers[key]
 
-    def summed(
-        self, x: np.ndarray, turn: Callable[[Span], Span], response: Response, shape: tuple[int, ...]
-    ) -> np.ndarray:
+    def summed(self, x: np.ndarray, turn: Callable[[Span], Span], filtered: Filters) -> np.ndarray:
         """The sum over nodes of a filter on each picture's planes. `turn` makes its spans from those of the blur."""
         pictures = x.reshape(self.pictures, -1, *x.shape[1:])
         parts = [
-            windows.filtered(planes, [list(map(turn, axis)) for axis in self._spans(origin, x.dtype)], response, shape)
+            filtered(planes, [list(map(turn, axis)) for axis in self._spans(origin, x.dtype)])
             for planes, origin in zip(pictures, self.origins, strict=True)
         ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -124,10 +124,12 @@ class Varying(Convolution):
         def turn(span: Span) -> Span:
             return span._replace(source=span.target, target=span.source) if adjoint else span
 
-        def apply(x: Array, out: Array | None = None) -> Array:
-            planes = np.asarray(to_host(x), real_type(x))
-            transfer = functools.partial(self.transfer, planes.dtype)
-            response = (lambda node, grid: transfer(node, grid).conj()) if adjoint else transfer
-            return into(out, like(x, self.summed(planes, turn, response, shape)))
+        def response(node: tuple[int, ...], grid: tuple[int, ...]) -> np.ndarray:
+            transfer = self.transfer(real_type(sample), node, grid)
+            return transfer.conj() if adjoint else transfer
 
-        return apply
+        filtered = functools.partial(windows.filtered, response=response, shape=shape)
+        # Each pixel lies under two windows along each axis, and all their FFTs cost as much as about three.
+        if 2 ** len(shape) * np.count_nonzero(self.field.psfs) <= 3 * engines.TAPS_PER_FFT * len(members(self.field)):
+            filtered = functools.partial(windows.tapped, psfs=self.field.psfs, adjoint=adjoint, shape=shape)
+        return lambda x, out=None: into(out, like(x, self.summed(np.asarray(to_host(x), real_type(x)), turn, filtered)))

@@ -4,12 +4,14 @@ The windows are products of one span along each axis, so the transforms along a 
 windows that have the same span there.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from ..backend import threads
+from ..backend import taps, threads
 
 Response = Callable[[tuple[int, ...], tuple[int, ...]], np.ndarray]  # a half spectrum, from a node and a grid's shape
 
@@ -36,6 +38,31 @@ class Span(NamedTuple):
     length: int  # of the grid
     source: Port
     target: Port
+
+
+def tapped(
+    x: np.ndarray, spans: Sequence[Sequence[Span]], psfs: np.ndarray, adjoint: bool, shape: tuple[int, ...]
+) -> np.ndarray:
+    """What `filtered` gives for each node's PSF with its first sample at the origin, but by its non-zero taps."""
+
+    def term(window: tuple[Span, ...]) -> np.ndarray:
+        psf, lengths = psfs[*(span.node for span in window)], [span.length for span in window]
+        where, size = np.nonzero(psf), len(x) * int(np.prod(lengths))
+        offsets, reach = np.ravel_multi_index(where, lengths), np.ravel_multi_index([k - 1 for k in psf.shape], lengths)
+        flat, out = np.zeros(size + reach, x.dtype), np.empty((len(x), *lengths), x.dtype)
+        grid = flat[0 if adjoint else reach :][:size].reshape(out.shape)
+        part, place = x[:, *(span.source.run for span in window)], grid[:, *(span.source.on_grid for span in window)]
+        weights = reduce(np.multiply.outer, ((span.target if adjoint else span.source).weights for span in window))
+        np.multiply(part, x.dtype.type(1) if adjoint else weights, place)
+        listed = taps.grouped(offsets if adjoint else reach - offsets, psf[where].astype(x.dtype))
+        taps.correlate(flat, *listed, out.reshape(-1), False)
+        values = out[:, *(span.target.on_grid for span in window)]
+        return values * weights if adjoint else values
+
+    total, windows = np.zeros((len(x), *shape), x.dtype), list(itertools.product(*spans))
+    for window, values in zip(windows, threads.stream(term, windows), strict=True):
+        total[:, *(span.target.run for span in window)] += values
+    return total
 
 
 def filtered(

@@ -1,5 +1,7 @@
 """A field of PSFs, held against a dense matrix that is built from its definition."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from helpers import BOUNDARIES, convolve
@@ -7,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import deblur
+from deblur.operators import engines
 from deblur.psf import Field
 
 
@@ -34,14 +37,15 @@ def random_field(nodes, size, seed=0):
 pairs = st.tuples(st.integers(1, 4), st.integers(1, 4))
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
-@given(pairs, pairs, pairs, st.sampled_from(BOUNDARIES))
-def test_the_blur_and_its_adjoint_are_the_dense_matrix(nodes, size, extra, boundary):
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(pairs, pairs, pairs, st.sampled_from(BOUNDARIES), st.sampled_from([0, 170]))
+def test_the_blur_and_its_adjoint_are_the_dense_matrix(nodes, size, extra, boundary, taps_per_fft):
     psfs, shape = random_field(nodes, size), tuple(np.add(extra, 5).tolist())
     blur, dense = deblur.Blur(Field(psfs), shape, boundary), matrix(psfs, shape, boundary)
     x, y = (np.random.default_rng(1).random(n) for n in dense.shape[::-1])
-    np.testing.assert_allclose(blur @ x, dense @ x, atol=1e-12)
-    np.testing.assert_allclose(blur.rmatvec(y), dense.T @ y, atol=1e-12)
+    with patch.object(engines, "TAPS_PER_FFT", taps_per_fft):
+        np.testing.assert_allclose(blur @ x, dense @ x, atol=1e-12)
+        np.testing.assert_allclose(blur.rmatvec(y), dense.T @ y, atol=1e-12)
 
 
 def test_a_field_may_vary_with_depth():

@@ -19,7 +19,7 @@ KERNELS = {
 
 @pytest.fixture(params=["direct", "direct blocks", "one fft", "overlap-save"])
 def engine(request, monkeypatch):
-    monkeypatch.setattr(engines, "_TAPS_PER_FFT", 10**6 if "direct" in request.param else 0)
+    monkeypatch.setattr(engines, "TAPS_PER_FFT", 10**6 if "direct" in request.param else 0)
     if request.param == "direct blocks":
         monkeypatch.setattr(engines, "_even", lambda length, most: min(length, 5))
     if request.param == "overlap-save":

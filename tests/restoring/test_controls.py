@@ -117,6 +117,15 @@ def test_each_panel_is_what_its_flags_give(tmp_path, rows):
     assert Image.open(tmp_path / "sheet.png").width > 5 * 256
 
 
+@pytest.mark.parametrize("sheet", ["sheet.png", "sheet.jpg", "sheet.webp", "sheet.tif"])
+def test_the_run_after_a_preview_takes_its_plan_and_does_not_search(tmp_path, monkeypatch, sheet):
+    source = photograph(tmp_path / "in.png", observe(grey(110), deblur.psf.disk(3), 0.003)[1])
+    deblur.restore_file(source, tmp_path / "first.png", "auto:disk", amount=0.5, preview=tmp_path / sheet)
+    monkeypatch.delattr("deblur.estimate.find.Search")
+    assert deblur.restore_file(source, tmp_path / "second.png", like=tmp_path / sheet).parameter
+    np.testing.assert_array_equal(*(Image.open(tmp_path / name) for name in ("first.png", "second.png")))
+
+
 @pytest.mark.parametrize("work", [10**6, 10**4])
 def test_the_overview_marks_the_part_that_is_changed(tmp_path, monkeypatch, work):
     monkeypatch.setattr(overview, "_WORK", work)

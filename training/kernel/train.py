@@ -90,7 +90,7 @@ class KernelTask:
         wanted = torch.stack([gain(kernels[:, :1], truths).clamp(min=-3), before.excess, *facts.T], 1)
         scales = 2, 3, 0.07, 0.4
         misjudged = sum(functional.smooth_l1_loss(opinion[:, k] / s, wanted[:, k] / s) for k, s in enumerate(scales))
-        return (after.excess / 2 + 2 * after.divergence).mean() + 2 * _image_error(found, views, before.shift) + misjudged / 2
+        return (after.excess / 2 + 2 * after.divergence).mean() + 6 * _image_error(found, views, before.shift) + misjudged / 2
 
     def score(self, model: nn.Module) -> Row:
         """After a search from a point: the mean figures of the kernel, and the share of blurs within 3 dB of the truth."""

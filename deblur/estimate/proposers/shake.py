@@ -1,33 +1,105 @@
-"""Shake, or any other free form: the kernel network's steps, from coarse to fine."""
+"""Shake, or any other free form: sketches of the kernel, from coarse to fine, by making the strongest edges into steps.
+
+At each level it alternates between a cartoon of the image and the kernel.
+"""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ...networks.kernel import REACH
-from ..alternation import State
+from ...backend import threads
+from ...backend.fourier import power
+from ...psf import gaussian
 from ..candidate import Candidate
-from ..kernel import POINT, ZOOM, body, reframe
+from ..canvas import Canvas
+from ..cartoon import Ground, cartoon, refitted
+from ..kernel import WIDEST, ZOOM, extent, reframe, unit
 from ..search import Search
-from ..views import Views
+from ..views import MIN_SIDE, Views
 
-_SIDE, _LEAST = 256, 56  # of a view, and of the coarsest one
-_COARSEST = 10  # levels above the picture's own
-_FIRST, _STEPS, _LAST = 5, 3, 4  # steps at the first level and at each other, and more at the last
-
-
-def propose(search: Search) -> Iterator[Candidate]:
-    yield descended(search.picture.lit, search.device)
+_SIDE = 320
+_ROUNDS = 9
+_MARGIN = 8
 
 
-def descended(views: Views, device: Any = None) -> Candidate:
-    """From a point, down the pyramid for as long as the kernel fits the network's square."""
-    level = int(np.clip(math.log(min(views.shape) / _LEAST, ZOOM), 0, _COARSEST))
-    state = State.of(POINT).after(views.view(ZOOM**level, _SIDE), _FIRST, device)
-    while level and ZOOM * abs(np.argwhere(body(state.kernel)) - len(state.kernel) // 2).max() <= REACH + 1:
-        level -= 1
-        state = state.magnified(ZOOM).after(views.view(ZOOM**level, _SIDE), _STEPS, device)
-    state = state.after(views.view(ZOOM**level, _SIDE), _LAST, device)
-    return Candidate(reframe(state.kernel, 1), ZOOM**level)
+class Style(NamedTuple):
+    cost: float  # of a non-zero gradient in the cartoon
+    whitening: float  # how much fine detail outweighs coarse in the kernel's fit
+    penalty: float  # the ℓ₁ cost of the kernel's faint parts
+    thinning: float = 1.0  # how fast that cost grows as the kernel gets fatter than a line
+    reach: float = 0.085  # the kernel's largest radius, as a share of the frame. Given room, it takes up the scene.
+    start: float = 0.5  # the width of the first kernel
+    coarsest: int = 8  # levels above the image's own
+    ground: float = 0.0  # how strongly the cartoon's faint parts are drawn to a plain ground
+
+
+_FINE = Style(0.002, 0.6, 0.012, thinning=0, reach=1 / 6)
+_OTHERS = (
+    Style(0.004, 0.4, 0.03),
+    Style(0.007, 0.25, 0.045, reach=0.14),
+    Style(0.004, 0.4, 0.045, start=2, coarsest=5),  # for scenes that have no edges left when they are much reduced
+    Style(0.004, 0.4, 0.06, ground=0.5),  # for print and lights
+)
+STYLES = _FINE, *_OTHERS
+
+
+def propose(search: Search) -> list[Candidate]:
+    return sketched(search, _OTHERS)
+
+
+def sketched(search: Search, others: Sequence[Style]) -> list[Candidate]:
+    """Every style is tried on the coarse levels, which are cheap. The fine one and the best two others go on."""
+    views = search.views()
+    fine, *rest = threads.stream(lambda style: Sketch.first(views, style).down(views, 2), [_FINE, *others])
+    halfway = {sketch.candidate(): sketch for sketch in rest}
+    chosen = search.ranked(halfway)[:2]
+    fine, *late = threads.stream(lambda sketch: sketch.down(views, 0), [fine, *(halfway[each] for each in chosen)])
+    pairs = zip(chosen, late, strict=True)
+    return [fine.candidate(), *(a if b is halfway[a] else search.best([a, b.candidate()]) for a, b in pairs)]
+
+
+class Sketch(NamedTuple):
+    """A kernel for the image reduced `ZOOM ** level` times."""
+
+    kernel: np.ndarray
+    level: int
+    style: Style
+
+    @classmethod
+    def first(cls, views: Views, style: Style) -> "Sketch":
+        level = min(int(math.log(min(views.shape) / MIN_SIDE, ZOOM)), style.coarsest)
+        return cls(unit(np.pad(gaussian(style.start), 1)), level, style)._fitted(views)
+
+    def down(self, views: Views, finest: int) -> "Sketch":
+        """Carried down the pyramid to a level, or for as long as the kernel is of a handy size."""
+        if self.level <= finest or ZOOM * extent(self.kernel) > WIDEST:
+            return self
+        finer = self._replace(level=self.level - 1)
+        finer = finer._replace(kernel=reframe(self.kernel, _MARGIN, finer._reach(views), ZOOM))
+        if finer.level == 0 and min(views.shape) > _SIDE:
+            return finer  # the last level is the dearest, and refinement does it better
+        return finer._fitted(views).down(views, finest)
+
+    def candidate(self) -> Candidate:
+        return Candidate(reframe(self.kernel, 1), ZOOM**self.level)
+
+    def _reach(self, views: Views) -> int:
+        side = min(views.shape) / ZOOM**self.level
+        return int(min(side * self.style.reach + 1.5, side / 6, _SIDE / 6))
+
+    def _fitted(self, views: Views) -> "Sketch":
+        kernel, level, style = self
+        view = views.view(ZOOM**level, _SIDE if level < 3 else _SIDE * 3 // 4)
+        canvas = Canvas(view, kernel.shape)
+        weight = (canvas.roughness + 0.02) ** style.whitening
+        plain = Ground(canvas, view, max(kernel.shape) + 4, style.ground) if style.ground else None
+        for cost in style.cost * 1.3 ** min(level - 2, 3) * np.geomspace(2, 1, _ROUNDS):
+            transfer = canvas.transfer(kernel)
+            edges, image = cartoon(canvas, transfer.conj() * canvas.spectrum, power(transfer), float(cost), plain)
+            canvas.follow(transfer * image)
+            penalty = style.penalty / (2 * extent(kernel) * (kernel**2).sum()) ** style.thinning
+            kernel = refitted(kernel, transfer, canvas, canvas.forward(edges), weight, penalty)
+            kernel = reframe(kernel * (kernel > 0.01 * kernel.max()), _MARGIN, self._reach(views))
+        return self._replace(kernel=kernel)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .unet import Level, binomial, convolution, enlarged
+from .unet import Level, binomial, convolution, enlarged, grey
 
 REACH = 160  # pixels; no output depends on an input further away
 #: From cells of 2×2 pixels to 16×16: the width, and the residual blocks before and after the next level.
@@ -35,10 +35,10 @@ class Direct(nn.Module):
         for octave in range(BANDS + 1):
             scales.append(binomial(scales[-1], 2**octave))
         bands, detail = [fine - coarse for fine, coarse in pairwise(scales[:-1])], scales[0] - scales[-1]
-        energy = functional.avg_pool2d((detail * detail).mean(1, keepdim=True), 4)
+        energy = functional.avg_pool2d(grey(detail * detail), 4)
         contrast = enlarged((binomial(binomial(energy, 1), 2) + 0.01**2).sqrt(), 4)
         # A blurred picture's finest octaves are faint, so they also go in amplified.
-        planes = [detail, 8 * bands[0].mean(1, keepdim=True), 4 * bands[1].mean(1, keepdim=True)]
+        planes = [detail, 8 * grey(bands[0]), 4 * grey(bands[1])]
         guide = functional.avg_pool2d(torch.cat([3 * scales[-1] - 1.5, contrast.log() + 3], 1), 2)
         inputs = torch.cat([functional.pixel_unshuffle(torch.cat(planes, 1) / contrast, 2), guide], 1)
 

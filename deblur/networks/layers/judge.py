@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .unet import Level, binomial, convolution, enlarged
+from .unet import Level, binomial, convolution, enlarged, grey
 
 #: From cells of 4×4 pixels to 16×16: the width, and the residual blocks before and after the next level.
 LEVELS = (32, 1, 1), (48, 1, 1), (64, 1, 0)
@@ -33,7 +33,8 @@ class Judge(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor]:
         scales = _scales(deconvolved)
         planes, statistics, contrast = _features(picture, scales, direct)
-        features = functional.leaky_relu_(self.first(planes.contiguous(memory_format=torch.channels_last)), 0.1)
+        filters = functional.pixel_shuffle(self.first.weight, 2)  # They are for cells of 2×2 pixels.
+        features = functional.leaky_relu_(functional.conv2d(planes, filters, self.first.bias, 2, 2), 0.1)
         features = self.second(features) + self.summary(statistics.contiguous(memory_format=torch.channels_last))
         shares, level, gain = self.last(self.body(features)).contiguous().split([BANDS + 1, 1, 1], 1)
         shares = shares + 0.5
@@ -59,9 +60,6 @@ def _scales(planes: Tensor) -> list[Tensor]:
 def _features(picture: Tensor, scales: list[Tensor], direct: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Detail in units of the local contrast; and for each cell and octave, the energies and their correlation."""
 
-    def grey(planes: Tensor) -> Tensor:
-        return planes.mean(1, keepdim=True)
-
     def pooled(planes: Tensor) -> Tensor:
         return binomial(functional.avg_pool2d(planes, 4), 1)
 
@@ -78,4 +76,4 @@ def _features(picture: Tensor, scales: list[Tensor], direct: Tensor) -> tuple[Te
     tones = [functional.avg_pool2d(ground, 4), functional.max_pool2d(picture, 4).amax(1, keepdim=True)]
     agreement = pooled(other * changes[0]) / (sizes[:, -2:-1] * (sizes[:, BANDS : 2 * BANDS] ** 2).sum(1, True).sqrt())
     statistics = [(sizes / contrast).log() + 2, 2 * correlations, 3 * torch.cat(tones, 1) - 1.5, contrast.log() + 3]
-    return functional.pixel_unshuffle(relative, 2), torch.cat([*statistics, 2 * agreement], 1), contrast
+    return relative, torch.cat([*statistics, 2 * agreement], 1), contrast

@@ -57,5 +57,10 @@ def binomial(planes: Tensor, gap: int) -> Tensor:
     return (planes[..., : -2 * gap] + planes[..., 2 * gap :] + 2 * planes[..., gap:-gap]) / 16
 
 
+def grey(planes: Tensor) -> Tensor:
+    """The mean of three colours. ONNX Runtime adds planes many times as fast as it reduces them."""
+    return sum(planes.split(1, 1)) / 3
+
+
 def enlarged(planes: Tensor, factor: int) -> Tensor:
     return functional.interpolate(planes, scale_factor=factor, mode="bilinear")
