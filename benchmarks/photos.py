@@ -35,8 +35,14 @@ GMIC = "deblur_richardsonlucy", "2.5,3,1", "cut", "0,255", "round"  # three step
 
 
 def score(path: Path, truth: Path) -> float:
-    """PSNR after the best shift and brightness, without a border of 50 pixels."""
+    """A hand-held frame's truth is a fusion that keeps the lens's own softness, so a result may be softened to suit."""
     image, sharp = (np.asarray(Image.open(each).convert("RGB")) / 255 for each in (path, truth))
+    widths = (0, 0.6, 0.9) if truth.parent.name == "handheld" else (0,)
+    return max(registered(ndimage.gaussian_filter(image, width, axes=(0, 1)), sharp) for width in widths)
+
+
+def registered(image: np.ndarray, sharp: np.ndarray) -> float:
+    """PSNR after the best shift and brightness, without a border of 50 pixels."""
     taper = np.outer(np.hanning(len(sharp)), np.hanning(sharp.shape[1]))
     greys = ((each.mean(-1) - each.mean()) * taper for each in (sharp, image))
     shift, *_ = phase_cross_correlation(*greys, upsample_factor=10, normalization=None)

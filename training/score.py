@@ -133,7 +133,7 @@ def searched(photographs: Path, number: int) -> Case | None:
             after = plain if is_slight else errors(restored(search, blurred, candidate), truth)
             trials.append(Trial(candidate, evidence, search.tone_of(candidate), is_finalist, after))
     is_sharp = float(shot.blur_size.quantile(0.9)) < SLIGHT * 8**0.5
-    return Case(shot.scene, blur, is_sharp, plain, trials, find.sharpness_features(search)["acuity"])
+    return Case(shot.scene, blur, is_sharp, plain, trials, search.acuity)
 
 
 def restored(search: Search, blurred: np.ndarray, candidate: Candidate) -> np.ndarray:

@@ -70,8 +70,8 @@ def transfer(psf: np.ndarray, shape: Sequence[int], dtype: DTypeLike) -> np.ndar
         n, k = shape[axis], psf.shape[axis]
         lines = np.moveaxis(spectrum, axis, -1)
         wrapped = np.zeros((*lines.shape[:-1], n), lines.dtype)
-        for j in range(k):
-            wrapped[..., (j - k // 2) % n] += lines[..., j]
+        for start in range(0, k, n):
+            wrapped[..., (np.arange(start, min(start + n, k)) - k // 2) % n] += lines[..., start : start + n]
         transform = np.fft.rfft if axis == psf.ndim - 1 else np.fft.fft
         spectrum = np.moveaxis(transform(wrapped, norm="ortho") * n**0.5, -1, axis)
     return np.ascontiguousarray(spectrum)

@@ -11,7 +11,7 @@ from ..observation import Observation, Support, sides
 from ..psf import Loaded
 from ..psf.field import middle, of_parts
 from ..settings import Settings, judged
-from . import grey, refine, score
+from . import grey, refine
 from .candidate import Candidate
 from .kernel import POINT, extent
 from .proposers import PROPOSERS, Round
@@ -90,8 +90,7 @@ def _of_picture(search: Search, found: Candidate, specs: list[str]) -> Estimate:
     if found.radius >= search.least_radius:
         blur = _described(search, found, specs) if found.part is None else _moving(search, found, specs)
     else:
-        sharp = float(expit(score.log_odds(score.FITTED["sharp"], sharpness_features(search))))
-        blur = _described(search, search.leader, specs).without_blur(sharp)
+        blur = _described(search, search.leader, specs).without_blur(search.sharp)
         blur = replace(blur, tone=search.tone_of(found), rivals=tuple(specs))
     finalists = tuple(_described(search, each, specs) for each in _finalists(search, found))
     if (
@@ -152,9 +151,3 @@ def _described(search: Search, found: Candidate, specs: list[str]) -> Estimate:
         tone=search.tone_of(found),
         rivals=tuple(spec for spec in specs if spec.partition(":")[0] != str(found.spec).partition(":")[0]),
     )
-
-
-def sharpness_features(search: Search) -> dict[str, float]:
-    """What tells a sharp picture from one whose blur was not found: the leader's evidence, and the edges."""
-    spectrum = search.sample(Candidate(POINT)).spectrum
-    return search.features(search.leader) | {"acuity": score.acuity(spectrum.view.pixels, spectrum.noise(POINT))}

@@ -92,7 +92,7 @@ class _Belief:
         seen = gradient(canvas.inverse(image)) * (cavity / marginal) - self.mean * (cavity / self.variance)
 
         shrink, scatter = _shrinkage(cavity)
-        entry = ((seen[0] ** 2 + seen[1] ** 2) ** 0.25 * ((_TABLE - 1) / _STEEPEST**0.5) + 0.5).astype(np.intp)
+        entry = (np.sqrt(np.sqrt(seen[0] ** 2 + seen[1] ** 2)) * ((_TABLE - 1) / _STEEPEST**0.5) + 0.5).astype(np.intp)
         matched = min(float(scatter.take(entry[canvas.frame], mode="clip").mean()), 0.9 * cavity)
         variance = 1 / (1 / matched - 1 / cavity)
         gain = ((shrink / matched - 1 / cavity) * variance).astype(np.float32)

@@ -44,6 +44,17 @@ class Search:
         blurs = [each for each in self.candidates if each.kernel is not POINT]
         return self.best(blurs) if blurs else Candidate(POINT)
 
+    @property
+    def sharp(self) -> float:
+        """The chance that the picture has no blur, if none of the candidates helps. Its edges count too."""
+        features = self.features(self.leader) | {"acuity": self.acuity}
+        return float(special.expit(score.log_odds(score.FITTED["sharp"], features)))
+
+    @cached_property
+    def acuity(self) -> float:
+        spectrum = self.sample(Candidate(POINT)).spectrum
+        return score.acuity(spectrum.view.pixels, spectrum.noise(POINT))
+
     def views(self, tone: int | None = None) -> Views:
         """The picture without its lights, under a tone curve or as it is."""
         if tone is None or not (curve := self.tones[tone]):

@@ -64,7 +64,7 @@ class Views:
         y, x = np.gradient(ndimage.gaussian_filter(sample, 1))
         # The structure tensor grows with the gradient and not its square, so that no highlight rules.
         weight = ndimage.uniform_filter(sound.astype(float), 5) ** 2 / (np.hypot(y, x) + 1e-3)
-        self.structure = np.stack([y * y, x * x, x * y]) * weight
+        self.sums = np.pad(np.stack([y * y, x * x, x * y]) * weight, ((0, 0), (1, 0), (1, 0))).cumsum(1, float).cumsum(2)
         if _is_noise(sample) and _is_noise(self.view(1, _MAP_SIDE).pixels):
             raise _refusal("the image shows only noise")
 
@@ -129,8 +129,7 @@ class Views:
         size = np.minimum(int(side), last - first)
         top, left = -(-first // self.stride)
         height, width = np.maximum(size // self.stride, 1)
-        area = self.structure[:, top : -(-last[0] // self.stride), left : -(-last[1] // self.stride)]
-        sums = np.pad(area, ((0, 0), (1, 0), (1, 0))).cumsum(1).cumsum(2)
+        sums = self.sums[:, top : 1 - (-last[0] // self.stride), left : 1 - (-last[1] // self.stride)]
         sums = sums[:, height:] - sums[:, :-height]
         yy, xx, xy = (sums[..., width:] - sums[..., :-width]) / (height * width)
         # An edge tells nothing of blur along itself, so what counts is the weakest direction.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import integrate, ndimage, optimize
+from scipy import integrate, ndimage, optimize, stats
 from skimage import data
 from skimage.feature import match_template
 
@@ -11,6 +11,7 @@ from deblur.backend.fourier import power
 from deblur.estimate import posterior
 from deblur.estimate.canvas import Canvas
 from deblur.estimate.kernel import descend, finish
+from deblur.estimate.proposers.corners import theil_sen
 from deblur.estimate.spectrum import Spectrum
 from deblur.estimate.views import CONTRAST, View, Views
 from deblur.operators.differences import gradient, gradient_adjoint
@@ -80,3 +81,9 @@ def test_views_go_where_the_usable_texture_is():
     patch = view.pixels[80:120, 80:120]
     assert match_template(texture, patch).max() > 0.999
     assert view.pixels.std() == pytest.approx(CONTRAST)
+
+
+@given(st.integers(0, 1000), st.integers(10, 25))
+def test_the_robust_line_is_scipys(seed, count):
+    x, noise = np.random.default_rng(seed).normal(size=(2, count))
+    np.testing.assert_allclose(theil_sen(x, x + noise), stats.theilslopes(x + noise, x, 0.95, "joint")[:3])

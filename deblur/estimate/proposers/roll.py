@@ -1,6 +1,7 @@
 """A camera that rolled as it shook: a path of poses, fitted to the spectra of the frame's parts."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,9 +18,10 @@ from ..views import MIN_SIDE, Views
 
 _COARSE, _FINE = 300, 720  # the shorter side of the frame for the search, and for the last fit
 _SIDE, _NODES = 384, 7  # of a part, at most, and of the field
-_STARTS, _FITS, _FINALISTS = 600, 24, 5
+_STARTS, _FITS, _FINALISTS, _STEPS = 600, 24, 5, 25
 _FLOOR = 0.02  # of a kernel's power spectrum: the taper fills in its zeros about so far
 _PROMISING = 0.93  # the share of the misfit that the search may leave, for a closer look to be worth its time
+_SHARP = 0.9  # the chance from which a picture is too sharp for a roll to be sought
 _NEEDED = 0.98  # the share of the misfit without roll that it may leave, for there to be any
 
 
@@ -43,12 +45,15 @@ def searched(search: Search) -> Iterator[Candidate]:
     views = search.views(tone)
     side = float(views.shape.min())
     zoom, cells = max(1.0, side / _COARSE), views.cells(5, 1.3)
-    if len(cells) < 8 or side < 0.8 * _COARSE:
+    if len(cells) < 8 or side < 0.8 * _COARSE or search.sharp > _SHARP:
         return
     coarse, rng = Parts(views, cells, zoom), np.random.default_rng(0)
     values = rng.normal(size=(_STARTS, 2, 3)) * [[1], [0.35]] * rng.uniform(zoom, 6 * zoom, (_STARTS, 1, 1))
-    starts = sorted((Trajectory.in_time(each, 24) for each in values), key=lambda path: coarse.cost(path)[0])
-    fits = coarse.fits(starts[:_FITS])
+    starts = [Trajectory.in_time(each, 24) for each in values]
+    with threadpool_limits(1):
+        costs = [cost for cost, _ in threads.stream(partial(coarse.cost, with_slope=False), starts)]
+    fits = coarse.fits([starts[k] for k in np.argsort(costs)[:_FITS]], steps=_STEPS // 3)
+    fits = coarse.fits([path for _, path in fits[: _FITS // 3]])
     if fits[0][0] > _PROMISING:
         return
     parts = Parts(views, cells, max(1.0, side / _FINE))
@@ -68,6 +73,11 @@ def _candidate(views: Views, path: Trajectory, zoom: float, tone: int | None) ->
     return Candidate(joined(kernels, (_NODES, _NODES)), zoom, reason=reason, tone=tone)
 
 
+def _phasors(angles: np.ndarray) -> np.ndarray:
+    """exp(i angles), which NumPy takes ten times as long over."""
+    return np.stack([np.cos(angles), np.sin(angles)], -1).view("c8")[..., 0]
+
+
 class Parts:
     """The spectra of the frame's parts, and what a path leaves unexplained of them."""
 
@@ -83,7 +93,7 @@ class Parts:
         self.basis = bases[0]
         self.unblurred = float(np.sum(self._unexplained(self.observed) * self.observed))
 
-    def fits(self, starts: list[Trajectory], roll: bool = True) -> list[tuple[float, Trajectory]]:
+    def fits(self, starts: list[Trajectory], roll: bool = True, steps: int = _STEPS) -> list[tuple[float, Trajectory]]:
         """The cost and the path at the minimum near each start, with the best first."""
         from scipy import optimize
 
@@ -95,7 +105,7 @@ class Parts:
                 value, slope = self.cost(path(values))
                 return value, (slope * [1, 1, roll]).ravel() * self.zoom
 
-            options = {"maxfun": 25, "maxiter": 25, "ftol": 1e-5, "gtol": 1e-7}
+            options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-5, "gtol": 1e-7}
             first = start.values.ravel() / self.zoom
             found = optimize.minimize(cost, first, jac=True, method="L-BFGS-B", options=options)
             return float(found.fun), path(found.x)
@@ -103,18 +113,21 @@ class Parts:
         with threadpool_limits(1):  # The products are small, so the threads are better spent on the starts.
             return sorted(threads.stream(fit, starts), key=lambda found: found[0])
 
-    def cost(self, path: Trajectory) -> tuple[float, np.ndarray]:
+    def cost(self, path: Trajectory, with_slope: bool = True) -> tuple[float, np.ndarray]:
         """The misfit as a share of that with no blur, and its gradient in the path's values.
 
         A kernel's transfer function is the mean over poses of exp(-2πi f·track), which separates by axis.
         """
         tracks = path.tracks(self.offsets).astype("f4")
-        down = np.exp(tracks[..., :1] * self.down) * path.weights[:, None].astype("f4")
-        right = np.exp(tracks[..., 1:] * self.right)
+        down = _phasors(tracks[..., :1] * self.down.imag) * path.weights[:, None].astype("f4")
+        right = _phasors(tracks[..., 1:] * self.right.imag)
         transfer = (down.swapaxes(1, 2) @ right)[:, self.bins]
         passed = fourier.power(transfer) + _FLOOR
         residual = self.observed - np.log(passed)
         left = self._unexplained(residual)
+        cost = float(np.sum(left * residual)) / self.unblurred
+        if not with_slope:
+            return cost, np.zeros_like(path.values)
 
         by_transfer = np.zeros((len(tracks), *self.bins.shape), "c8")
         by_transfer[:, self.bins] = -4 * left / passed * transfer.conj()
@@ -122,7 +135,7 @@ class Parts:
         by_right = ((down @ by_transfer) * right @ self.right).real
         by_roll = by_down * self.offsets[:, 1:] - by_right * self.offsets[:, :1]
         slope = path.terms.T @ np.stack([by_down, by_right, by_roll], -1).sum(0)
-        return float(np.sum(left * residual)) / self.unblurred, slope / self.unblurred
+        return cost, slope / self.unblurred
 
     def _unexplained(self, residual: np.ndarray) -> np.ndarray:
         """What the best smooth scene leaves of each part's log spectrum, times its weights."""
