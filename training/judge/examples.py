@@ -39,9 +39,9 @@ PLANES = 3, 3, 3, 1
 HELD_BACK = 12  # One shot in so many is of photographs that are held back.
 #: Each kind of shot: how often it is drawn, and its side. A `ruled` or `searched` one has the strength that the rule
 #: chooses, and the others a drawn one. A `long` blur is judged at half size. `sketched` has the search's first guesses.
-KINDS = {"quick": (58, 128), "long": (15, 288), "ruled": (9, 160), "sketched": (15, 192), "searched": (3, 272)}
+KINDS = {"quick": (58, 128), "long": (24, 256), "ruled": (5, 160), "sketched": (12, 176), "searched": (1, 256)}
 WHITE = 0.99
-SCENES = {"photograph": 0.73, "print": 0.08, "drawing": 0.03, "pattern": 0.03, "wall": 0.03, "night": 0.1}
+SCENES = {"photograph": 0.66, "print": 0.08, "drawing": 0.03, "pattern": 0.03, "wall": 0.03, "night": 0.08, "floodlit": 0.09}
 #: Each kind of blur: how often it is drawn where the PSF is given and where it is sought, and its range of lengths.
 BLURS = {
     "none": (7, 8, 1, 1),

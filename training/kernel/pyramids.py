@@ -22,7 +22,7 @@ from ..simulator.sampling import choose, log_uniform, smooth_field
 from ..simulator.scenes import Scenes
 
 CANVAS, VIEW = 192, 184  # pixels a side
-SCENES = {"photograph": 0.62, "print": 0.1, "drawing": 0.04, "pattern": 0.03, "wall": 0.02, "night": 0.19}
+SCENES = {"photograph": 0.57, "print": 0.1, "drawing": 0.04, "pattern": 0.03, "wall": 0.02, "night": 0.15, "floodlit": 0.09}
 BLURS = {"none": 0.06, "short": 0.17, "long": 0.46, "line": 0.08, "defocus": 0.14, "both": 0.09}
 ERRORS = "none", "rough", "turned", "resized", "cut", "ghost", "flipped"
 _CPU = torch.device("cpu")
@@ -61,7 +61,7 @@ def camera_for(rng: Generator, dark: bool) -> Camera:
 def pyramid(photographs: Photographs, number: int) -> Pyramid:
     rng = np.random.default_rng([26, number])
     scene, kernel = choose(rng, SCENES), kernel_for(rng)
-    camera, side = camera_for(rng, scene in ("night", "wall")), int(np.clip(len(kernel) * rng.uniform(4.5, 9), 200, 512))
+    camera, side = camera_for(rng, scene in ("night", "wall", "floodlit")), int(np.clip(len(kernel) * rng.uniform(4.5, 9), 200, 512))
     # The blur passes from one kernel to the other across the frame, and a part may have a third.
     pair = [psf_errors.turned(kernel, rng) for _ in range(2)] if kernel.size > 1 and rng.random() < 0.4 else [kernel]
     other = kernel_for(rng) if rng.random() < 0.15 else kernel

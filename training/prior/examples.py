@@ -42,7 +42,7 @@ from .captures import WHITE, Capture
 
 SIDE, SHOT, PATCH, CAPTURES = 320, 144, 64, 40  # pixels, pixels, pixels, in each file
 SEARCHED, SEARCHED_SIDE = 0.35, 240  # the share of captures whose PSF is sought, and in how many pixels
-SCENES = {"photograph": 0.88, "print": 0.06, "drawing": 0.05, "pattern": 0.01}
+SCENES = {"photograph": 0.85, "print": 0.06, "drawing": 0.05, "pattern": 0.01, "floodlit": 0.03}
 
 
 def searched(capture: Capture, light: Tensor, rng: Generator) -> Capture:

@@ -19,12 +19,15 @@ def page(rng: Generator, shape: Shape) -> np.ndarray:
     paper, ink = _colour(rng, 185, 255, 8), _colour(rng, 0, 90, rng.choice([3, 40]))
     if rng.random() < 0.15:
         paper, ink = ink, paper
+    elif rng.random() < 0.25:
+        paper = 255, 255, 255
     image = Image.new("RGB", (2 * shape[1], 2 * shape[0]), paper)
     usual, font, y = log_uniform(rng, 20, 110), rng.choice(_FONTS), -rng.uniform(0, 20)
     while y < image.height:
         size = int(usual * rng.choice([1, 2], p=[0.9, 0.1]))
         line = _letters(rng, rng.uniform(1.3, 2.6) * image.width / size + 1)
-        ImageDraw.Draw(image).text((rng.uniform(-40, 40), y), line, ink, _font(font, size))
+        colour = _colour(rng, 40, 150, 70) if min(paper) == 255 else ink  # as on a screen or a poster
+        ImageDraw.Draw(image).text((rng.uniform(-40, 40), y), line, colour, _font(font, size))
         y += size * rng.uniform(1.1, 1.7)
     if rng.random() < 0.5:
         image = image.rotate(rng.normal(0, 5), Image.Resampling.BILINEAR, fillcolor=paper)

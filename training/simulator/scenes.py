@@ -9,12 +9,13 @@ from numpy.random import Generator
 from torch import Tensor
 
 from . import graphics
+from .blurs import silhouette
 from .filters import gaussian
 from .photographs import Photographs
 from .sampling import Shape, log_uniform, smooth_field
 
 #: Each kind of scene, and how often it is drawn.
-SCENES = {"photograph": 0.7, "print": 0.08, "drawing": 0.05, "pattern": 0.02, "wall": 0.04, "night": 0.11}
+SCENES = {"photograph": 0.65, "print": 0.08, "drawing": 0.05, "pattern": 0.02, "wall": 0.04, "night": 0.11, "floodlit": 0.05}
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Scenes:
                 return self._photograph(shape)
             case "night":
                 return self._night(shape)
+            case "floodlit":
+                return self._floodlit(shape)
             case "wall":
                 return self._wall(shape)
         draw = {"print": graphics.page, "drawing": graphics.drawing, "pattern": graphics.pattern}[self.kind]
@@ -70,6 +73,15 @@ class Scenes:
         window = np.s_[:, top : top + int(shape[0] * rng.uniform(0.2, 0.6)), left : left + shape[1] // 2]
         wall[window] = light[window] * log_uniform(rng, 0.1, 0.8)
         return wall
+
+    def _floodlit(self, shape: Shape) -> Tensor:
+        """A photograph in harsh, coloured light against a black sky. Much of it clips, in one colour or in all."""
+        rng, light = self.rng, self._light(self.photographs.crop(self.rng, shape))
+        surroundings = gaussian(light.mean(0, keepdim=True), 3) + 0.02
+        light = light * (light.mean(0, keepdim=True) / surroundings) ** rng.uniform(0, 2.5)
+        light = light * light.new_tensor(np.sort(rng.uniform(0.05, 1, 3))[::-1].reshape(3, 1, 1).copy())
+        light = light * log_uniform(rng, 0.8, 5) / (light[0, ::4, ::4].quantile(0.9) + 0.01)
+        return light.clamp(max=12) * (1 - silhouette(rng, shape, self.device, rng.uniform(0.4, 0.9)))
 
     def _night(self, shape: Shape) -> Tensor:
         """A dark photograph with lit windows, and lamps of up to 300 times white that glow."""

@@ -92,7 +92,7 @@ def simulate(
     scene = scene or choose(rng, SCENES)
     blur = blur or choose(rng, {name: kind.weight for name, kind in BLURS.items()})
     length = log_uniform(rng, BLURS[blur].shortest, BLURS[blur].longest) if length is None else length
-    camera = camera or Camera.draw(camera_rng, dark=scene in ("night", "wall"))
+    camera = camera or Camera.draw(camera_rng, dark=scene in ("night", "wall", "floodlit"))
     caption = rng.random() < 0.05 if caption is None else caption
 
     exposure = expose(blur, length, Scenes(scene, photographs, camera.curve.decode, scene_rng, device), shape, blur_rng)
