@@ -32,7 +32,7 @@ def finished(search: Search) -> Candidate:
 
 def _refined(search: Search, start: Candidate, penalty: float = 1) -> Candidate:
     spectrum, kernel = search.sample(start).spectrum, reframe(start.at(), 4)
-    kernel = posterior.refine(spectrum.view, kernel, spectrum.noise(kernel), penalty)
+    kernel = posterior.refine(spectrum.view, kernel, spectrum.middle_noise(kernel), penalty)
     return Candidate(
         reframe(kernel, 1), start.zoom, tone=start.tone, proposer="shake" if start.spec else start.proposer
     )

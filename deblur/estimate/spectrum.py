@@ -93,6 +93,11 @@ class Spectrum:
         """The noise's standard deviation at the lower frequencies, where compression does not hide it."""
         return float(np.exp((self._plain if kernel is POINT else self._solve(kernel)).values[-3] / 2))
 
+    def middle_noise(self, kernel: np.ndarray) -> float:
+        """The same at a quarter of a cycle a pixel, where a kernel's shape shows, if it is less there."""
+        level, fall, _ = self._solve(kernel).values[_NOISE]
+        return float(np.exp((level - max(fall, 0) / 2) / 2))
+
     def parameters(self, kernel: np.ndarray) -> list[float]:
         """The last five of the table above. The first is the slope of the spectrum of the sharp scene's gradients."""
         return self._solve(kernel).values[_DIRECTIONS:].tolist()

@@ -68,11 +68,15 @@ class Views:
         if _is_noise(sample) and _is_noise(self.view(1, _MAP_SIDE).pixels):
             raise _refusal("the image shows only noise")
 
-    def view(self, zoom: float, side: int, within: Box = np.s_[:, :]) -> View:
-        """The best-textured square of up to `side` pixels, after shrinking the image `zoom` times."""
+    def view(self, zoom: float, side: int, within: Box = np.s_[:, :], gamma: float = 1) -> View:
+        """The best-textured square of up to `side` pixels, after shrinking the image `zoom` times.
+
+        Its values are first raised to the power `gamma`, with the darkest as zero.
+        """
         part = self.image[box := self._best(side * zoom, within)[0]]
         usable = np.isfinite(part)
-        pixels = reduced(self._scaled(part, usable), zoom)
+        pixels = self._scaled(part, usable)
+        pixels = reduced(pixels if gamma == 1 else usable * (pixels - pixels.min()) ** gamma, zoom)
         known = np.ones_like(pixels) if usable.all() else reduced(usable, zoom)
         pixels = filled(pixels / np.maximum(known, 1e-6), known < 0.5)
         unit = max(float(pixels.std()), 1e-9) / CONTRAST

@@ -33,26 +33,19 @@ class PriorTask:
 
     def loss(self, *arrays: Tensor) -> Tensor:
         batch = dict(zip(self.examples.arrays, arrays, strict=True))
-        _, *stages = estimates(batch, Network(self.model.weights(), self.precision))
-        first, second, last = (decibels(x, batch) for x in stages)
-        return (0.03 * first + last.lerp(second, 0.05 + 0.45 * is_grey(batch))).mean()
+        _, *middle, last = estimates(batch, Network(self.model.weights(), self.precision))
+        return decibels(last, batch).mean() + 0.03 * sum(decibels(x, batch).mean() for x in middle)
 
     def score(self, model: Prior) -> Row:
-        """The mean gains in dB over the first estimate, and the share of the truth's texture that is kept."""
+        """The mean gain in dB over the first estimate, that of grey pictures, and the share of texture that is kept."""
         rows = []
         for index in np.arange(self.held_back.count).reshape(-1, PATCHES):
             batch = self.held_back.batch(index)
-            first, _, *last = estimates(batch, Network(model.weights()))
-            gains = [10 * (squares(first, batch).mean() / squares(x, batch).mean()).log10() for x in last]
-            kept = (texture(last[-1], batch) / texture(batch["truth"], batch)).log().mean().exp()
-            rows.append(torch.stack([*gains, kept, is_grey(batch)[0]]))
-        second, gain, kept, grey = torch.stack(rows).T
-        figures = {"gain_db": gain, "grey_db": gain[grey > 0], "texture": kept, "grey2": second[grey > 0], "colour2": second[grey == 0], "colour": gain[grey == 0]}
-        return {name: values.mean().item() for name, values in figures.items()}
-
-
-def is_grey(batch: Batch) -> Tensor:
-    return (batch["palette"][:, 2].abs().sum(1) == 0).float()
+            first, *_, last = estimates(batch, Network(model.weights()))
+            gain = 10 * (squares(first, batch).mean() / squares(last, batch).mean()).log10()
+            kept = (texture(last, batch) / texture(batch["truth"], batch)).log().mean().exp()
+            rows.append(torch.stack([gain, gain.where(~batch["palette"][0, 2].any(), torch.nan), kept]))
+        return dict(zip(("gain_db", "grey_db", "texture"), torch.stack(rows).nanmean(0).tolist(), strict=True))
 
 
 def mixed(matrix: Tensor, planes: Tensor) -> Tensor:
