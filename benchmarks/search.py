@@ -20,8 +20,8 @@ from deblur.estimate.search import Search
 from deblur.observation import Axes, Observation
 from deblur.psf.field import middle
 from deblur.settings import Settings
-from training.kernel.errors import gain_of as gain
 from training.simulator import Photographs, simulate
+from training.simulator.psf_errors import wiener_gain as gain
 
 #: The simulator's kind of scene, and the photographs that are held back which show it. They are model-labelled.
 SCENES = {
@@ -82,7 +82,11 @@ def main() -> None:
             trial(options.photographs, *case, [26, options.seed, repeat, number])
             for repeat, (number, case) in product(range(options.repeats), enumerate(product(SCENES, LENGTHS)))
         ]
-    print("| | Shots | Right | Lost | Never proposed | Gain, dB | With the true PSF, dB | Median time, s |\n" + "|---" * 8 + "|")
+    print(
+        "| | Shots | Right | Lost | Never proposed | Gain, dB | With the true PSF, dB | Median time, s |\n"
+        + "|---" * 8
+        + "|"
+    )
     for scene in SCENES:
         print(row(scene, [each for each in trials if each.scene == scene]))
     for lengths in LENGTHS:

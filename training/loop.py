@@ -92,7 +92,9 @@ def train(task: Task, checkpoint: Path, schedule: Schedule, start: Path | None =
 
     step, hours = (int(log[-1]["step"]), log[-1]["hours"]) if log else (0, 0.0)
     device = next(model.parameters()).device
-    clock, descend = (time.monotonic, _Replay(task)) if device.type == "cuda" else (time.process_time, partial(_descend, task))
+    clock, descend = (
+        (time.monotonic, _Replay(task)) if device.type == "cuda" else (time.process_time, partial(_descend, task))
+    )
     for group in groups:
         group["lr"], group["capturable"] = torch.zeros((), device=device), device.type == "cuda"
     means, values = (list(each.parameters()) for each in (average, model))

@@ -115,7 +115,10 @@ class _Grouped(click.Command):
 @click.option("--preview", type=PATH, metavar="SHEET", help="Draw a few crops at several amounts. It needs no -o.")
 @click.option("--crop", callback=shared.region, metavar="X,Y,W,H", help="The part that the preview shows.")
 @click.option(
-    "--like", type=PATH, metavar="OUTPUT", help="Repeat the run that made this output or preview. Other options overrule it."
+    "--like",
+    type=PATH,
+    metavar="OUTPUT",
+    help="Repeat the run that made this output or preview. Other options overrule it.",
 )
 @click.option(
     "--psf",

@@ -9,9 +9,7 @@ from .canvas import Canvas
 from .kernel import descend
 
 
-def cartoon(
-    canvas: Canvas, data: np.ndarray, gain: np.ndarray, cost: float
-) -> tuple[np.ndarray, np.ndarray]:
+def cartoon(canvas: Canvas, data: np.ndarray, gain: np.ndarray, cost: float) -> tuple[np.ndarray, np.ndarray]:
     """The gradients and the spectrum of the x that minimises ‖Ax - b‖² + cost ‖∇x‖₀, by half-quadratic splitting.
 
     `data` and `gain` are the spectra of Aᵀb and AᵀA. It starts from the canvas.
@@ -20,7 +18,9 @@ def cartoon(
     while stiffness < 20:
         edges = gradient(x)
         edges *= edges[0] ** 2 + edges[1] ** 2 > cost / stiffness
-        spectrum = (data + stiffness * canvas.forward(gradient_adjoint(edges))) * (1 / (gain + stiffness * canvas.roughness))
+        spectrum = (data + stiffness * canvas.forward(gradient_adjoint(edges))) * (
+            1 / (gain + stiffness * canvas.roughness)
+        )
         x, stiffness = canvas.inverse(spectrum), 3 * stiffness
     return edges, spectrum
 

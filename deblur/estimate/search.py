@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import special
 
-from ..backend import devices, threads
+from ..backend import threads
 from ..observation import KINDS, Box, Observation, as_box
 from ..settings import Settings
 from . import grey, score
@@ -24,7 +24,6 @@ class Search:
         self.box: Box = part.box if part else as_box(settings.region, observation.axes.size, "region")
         self.least_radius = 0.5 if model == "gaussian" else SLIGHT  # of what counts as a blur
         self.candidates: list[Candidate] = []
-        self.device = devices.named(settings.device)
         self.kind = KINDS[observation.kind]
         # As an instrument's proposers see it, which find a PSF for each channel.
         self.channels = observation.with_colours_apart() if self.kind.colours_apart else observation

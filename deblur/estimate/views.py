@@ -64,7 +64,9 @@ class Views:
         y, x = np.gradient(ndimage.gaussian_filter(sample, 1))
         # The structure tensor grows with the gradient and not its square, so that no highlight rules.
         weight = ndimage.uniform_filter(sound.astype(float), 5) ** 2 / (np.hypot(y, x) + 1e-3)
-        self.sums = np.pad(np.stack([y * y, x * x, x * y]) * weight, ((0, 0), (1, 0), (1, 0))).cumsum(1, float).cumsum(2)
+        self.sums = (
+            np.pad(np.stack([y * y, x * x, x * y]) * weight, ((0, 0), (1, 0), (1, 0))).cumsum(1, float).cumsum(2)
+        )
         if _is_noise(sample) and _is_noise(self.view(1, _MAP_SIDE).pixels):
             raise _refusal("the image shows only noise")
 

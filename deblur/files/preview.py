@@ -4,6 +4,8 @@ import shlex
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,15 +62,11 @@ def sheet(outputs: Outputs, path: PathLike, source: Source, crop: Any) -> Callab
     def draw(opened: Source, result: Restoration) -> None:
         places, settings = _places(result, crop or ()), opened.plan.settings
         mixes = list(dict.fromkeys([*_MIXES, (settings.amount, settings.grain)]))
-        jobs = [(opened, result, place, "", mixes[: 1 if result.parameter is None else None]) for place in places]
-        for spec in _rivals(result):
-            with suppress(DeblurError):  # A guess may not suit so small an image.
-                asked = settings.updated(psf=spec, **{} if psfs.is_auto(spec) else {"region": None, "trail": None})
-                other, rival = Source.of(picture, Plan(asked)).completed()
-                if rival.parameter is not None:
-                    jobs.append((other, rival, places[0], f"--psf {shlex.quote(spec)}", list(_MIXES)))
+        mixes = mixes[: 1 if result.parameter is None else None]
+        jobs: list[Callable[[], _Row | None]] = [partial(_row, opened, result, place, "", mixes) for place in places]
+        jobs += [partial(_rival_row, opened, spec, places[0]) for spec in _rivals(result)]
         heading = f"{result.verdict.summary} To get a panel, give its flags, -o, and --like in place of --preview."
-        image = _sheet(heading, list(threads.stream(lambda job: _row(*job), jobs)))
+        image = _sheet(heading, list(filter(None, threads.stream(call, jobs))))
         if opened.plan.channels[0].judge:
             image = _beside(_overview(opened, result, [place.box for place in places]), image)
         is_colour = picture.samples - picture.has_alpha == 3 and picture.curve
@@ -85,6 +83,16 @@ def _rivals(result: Restoration) -> tuple[str, ...]:
     if result.verdict.outcome == "improved":
         return ()
     return result._blur.rivals or ("auto",) * (result.verdict.advice == "auto")
+
+
+def _rival_row(opened: Source, spec: str, place: Place) -> _Row | None:
+    """None if the guess changes nothing, or does not suit so small an image."""
+    asked = opened.plan.settings.updated(psf=spec, **{} if psfs.is_auto(spec) else {"region": None, "trail": None})
+    with suppress(DeblurError):
+        other, rival = Source.of(opened.light.picture, Plan(asked)).completed()
+        if rival.parameter is not None:
+            return _row(other, rival, place, f"--psf {shlex.quote(spec)}", list(_MIXES))
+    return None
 
 
 def _places(result: Restoration, crop: Box) -> list[Place]:

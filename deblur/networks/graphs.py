@@ -3,7 +3,6 @@
 Pictures are encoded, as (pictures, 3, rows, columns), with sides that are multiples of a cell.
 """
 
-from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -11,15 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..backend import devices
-from ..backend.arrays import Array, like, to_host
+from ..backend.arrays import like, to_host
 from ..backend.graphs import Graph
 
-INPUTS = {
-    "direct": ["picture"],
-    "judge": ["picture", "deconvolved", "direct", "odds"],
-    "kernel.image": ["planes"],
-    "kernel.kernel": ["kernels", "raw", "summary"],
-}
+INPUTS = {"direct": ["picture"], "judge": ["picture", "deconvolved", "direct", "odds"]}
 
 
 def direct(picture: np.ndarray, device: Any = None) -> tuple[np.ndarray, np.ndarray]:
@@ -28,7 +22,9 @@ def direct(picture: np.ndarray, device: Any = None) -> tuple[np.ndarray, np.ndar
     return restored - picture, log_size
 
 
-def judge(picture: np.ndarray, deconvolved: np.ndarray, direct: np.ndarray, odds: float, device: Any = None) -> list[np.ndarray]:
+def judge(
+    picture: np.ndarray, deconvolved: np.ndarray, direct: np.ndarray, odds: float, device: Any = None
+) -> list[np.ndarray]:
     """Of these two changes: the change to accept, and the share of the first one's finest octave that is in it.
 
     Then the mean square error that it expects before and after that change, in cells of 4×4 pixels. `odds`
@@ -37,19 +33,13 @@ def judge(picture: np.ndarray, deconvolved: np.ndarray, direct: np.ndarray, odds
     return _run("judge", device, picture, deconvolved, direct, np.full((1, 1, 1, 1), odds, "f4"))
 
 
-def network(name: str, device: Any, release: bool = True) -> Callable[..., Sequence[Array]]:
-    """It takes and gives the device's arrays. With `release`, the runtime hands its memory back after each run."""
-    if device is None:
-        return lambda *arrays: _graph(name)(dict(zip(INPUTS[name], arrays, strict=True)), release)
-    from . import layers
-
-    whole, _, part = name.partition(".")
-    return layers.trained(whole, device).get_submodule(part)
-
-
 def _run(name: str, device: Any, *arrays: np.ndarray) -> list[np.ndarray]:
+    if device is None:
+        return _graph(name)(dict(zip(INPUTS[name], arrays, strict=True)))
+    from .layers import trained
+
     with devices.working_on(device) as sample:
-        return list(map(to_host, network(name, device)(*(like(sample, each) for each in arrays))))
+        return list(map(to_host, trained(name, device)(*(like(sample, each) for each in arrays))))
 
 
 @cache

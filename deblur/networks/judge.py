@@ -54,7 +54,9 @@ class Judge:
         if (gate := None if has_psf is None else scale.enlarged(has_psf, 1).clip(0, 1)) is not None:
             restored = values + gate * (restored - values)
         change = scale.reduced(restored.clip(*RANGE)) - picture
-        accepted, share, errors = graphs.judge(picture, part * change + (1 - part) * direct, direct, self.odds, self.device)
+        accepted, share, errors = graphs.judge(
+            picture, part * change + (1 - part) * direct, direct, self.odds, self.device
+        )
         # What is finer or brighter than the judge can see goes with the finest octave that it does.
         rest = scale.enlarged(accepted - part * share * change, planes)
         large = part * scale.enlarged(share, planes).clip(0, 1)

@@ -62,8 +62,9 @@ def raced(plan: Plan, observation: Observation, sample: Patch) -> tuple[Plan, Pa
 
     The sample is under the leading finalist, if there is one.
     """
-    blur, focus = plan.blur, _focus(plan, observation, plain := _plain(plan, observation))
+    blur = plan.blur
     assert blur is not None and blur.finalists is not None
+    focus = _focus(plan, observation, plain := _plain(plan, observation) if blur.finalists or blur.blurred else sample)
     finalists = tuple(each for each in blur.finalists if each.subject is None)
     bare, unchanged = plain, blur.without_blur(float(focus.is_sharp and not blur.blurred))
     is_free = plan.settings.has_focus or not blur.is_steered

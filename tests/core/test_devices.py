@@ -58,6 +58,13 @@ def test_the_choice_and_verdict_are_the_same_for_a_tensor_with_gradients(method)
     assert theirs.verdict.noise_gain == pytest.approx(ours.verdict.noise_gain, rel=1e-2)
 
 
+def test_the_judge_and_the_direct_network_run_on_the_device(monkeypatch):
+    data, options = observe(colour(72), PSF, 0.01)[1].astype("f4"), {"method": "blended", "parameter": 0.01}
+    expected = deblur.restore(data, PSF, **options).image
+    monkeypatch.delattr("deblur.backend.graphs.Graph.__call__")
+    np.testing.assert_allclose(deblur.restore(data, PSF, device=DEVICE, **options).image, expected, atol=2e-3)
+
+
 def test_the_tiles_of_a_file_go_to_the_device(tmp_path):
     np.save(tmp_path / "in.npy", DATA)
     with Watch() as watch:

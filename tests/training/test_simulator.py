@@ -6,7 +6,8 @@ import torch
 from PIL import Image
 from scipy import signal
 
-from training.simulator import BLURS, SCENES, Camera, Photographs, simulate
+import deblur
+from training.simulator import BLURS, SCENES, Camera, Photographs, psf_errors, simulate
 from training.simulator.blurs import expose
 from training.simulator.cameras import ToneCurve, bayer_sites, demosaic
 from training.simulator.filters import centre
@@ -98,3 +99,11 @@ def test_a_seed_gives_one_shot(photographs, seed, scene):
 
 def test_each_photograph_is_either_held_back_or_trained_on(folder, photographs):
     assert sorted(photographs.paths + Photographs(folder, held_back=True).paths) == sorted(folder.iterdir())
+
+
+def test_a_wiener_filter_gains_most_with_the_true_kernel_wherever_that_lies():
+    true = deblur.psf.shake(15, 3)
+    moved, ideal = np.pad(true, ((0, 6), (4, 0))), psf_errors.wiener_gain(true, true)
+    assert ideal > 4 and psf_errors.wiener_gain(moved, true) == pytest.approx(ideal)
+    assert psf_errors.wiener_gain(true.T, true) < 0
+    assert psf_errors.wiener_gain(np.ones((1, 1)), true) == pytest.approx(0, abs=0.1)

@@ -41,7 +41,15 @@ HELD_BACK = 12  # One shot in so many is of photographs that are held back.
 #: chooses, and the others a drawn one. A `long` blur is judged at half size. `sketched` has the search's first guesses.
 KINDS = {"quick": (58, 128), "long": (24, 256), "ruled": (5, 160), "sketched": (12, 176), "searched": (1, 256)}
 WHITE = 0.99
-SCENES = {"photograph": 0.66, "print": 0.08, "drawing": 0.03, "pattern": 0.03, "wall": 0.03, "night": 0.08, "floodlit": 0.09}
+SCENES = {
+    "photograph": 0.66,
+    "print": 0.08,
+    "drawing": 0.03,
+    "pattern": 0.03,
+    "wall": 0.03,
+    "night": 0.08,
+    "floodlit": 0.09,
+}
 #: Each kind of blur: how often it is drawn where the PSF is given and where it is sought, and its range of lengths.
 BLURS = {
     "none": (7, 8, 1, 1),
@@ -152,7 +160,9 @@ def examples(photographs: Photographs, number: int) -> Iterator[np.ndarray]:
         restored = encoding.encode(planes.clip(0, 1))
         targets = [blurred + is_blurred.numpy() * (aligned(truth, each) - blurred) for each in (blurred, restored)]
         pictures = blurred, restored, encoding.encode(planes), *targets
-        small, clipped, result, *targets = (resized(each.astype("f4"), 1 / zoom, Image.Resampling.BILINEAR) for each in pictures)
+        small, clipped, result, *targets = (
+            resized(each.astype("f4"), 1 / zoom, Image.Resampling.BILINEAR) for each in pictures
+        )
         before, after = (((each - target) ** 2).mean(0) for each, target in zip((small, clipped), targets, strict=True))
         colours = small, result, targets[int(after.mean() < before.mean())]
         yield np.concatenate([*(np.broadcast_to(each, (3, *before.shape)) for each in colours), [before**0.5]])

@@ -47,7 +47,9 @@ class JudgeTask:
         batch = torch.stack(crops)[:, loop.sent(order, self.device)].flip([a for a in (2, 3) if rng.random() < 0.5])
         factors = np.repeat(rng.uniform(0.75, 1.1, (self.size, 1)).astype("f4"), 13, 1)
         factors[:, 3:6] *= kinds > DIRECT_ALONE
-        factors[:, 6:9] *= (kinds < WITH_DIRECT) * rng.uniform(0, 6, kinds.shape).clip(max=1)  # A focus may fade it out.
+        factors[:, 6:9] *= (kinds < WITH_DIRECT) * rng.uniform(0, 6, kinds.shape).clip(
+            max=1
+        )  # A focus may fade it out.
         batch = (batch.mT if rng.random() < 0.5 else batch) * loop.sent(factors, self.device)[..., None, None]
         return batch.contiguous().split([3, 3, 3, 3, 1], 1)
 
@@ -97,9 +99,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--batch", type=int, default=8)
-    parser.add_argument("--rate", type=float, default=0.002, help="a quarter of this suits a short run from trained weights")
+    parser.add_argument(
+        "--rate", type=float, default=0.002, help="a quarter of this suits a short run from trained weights"
+    )
     options, schedule = loop.parse(parser)
-    loop.train(JudgeTask(options.folder, options.device, options.batch, options.rate), options.checkpoint, schedule, options.start)
+    loop.train(
+        JudgeTask(options.folder, options.device, options.batch, options.rate),
+        options.checkpoint,
+        schedule,
+        options.start,
+    )
 
 
 if __name__ == "__main__":

@@ -18,11 +18,9 @@ from scipy import ndimage
 from skimage.registration import phase_cross_correlation
 from torch import Tensor
 
-from deblur import DeblurError, restore
+from deblur import DeblurError, estimate_psf, restore
 from deblur.backend import fourier, threads
 from deblur.camera import Camera, fit_camera
-from deblur.estimate.proposers.shake import descended
-from deblur.estimate.views import Views
 from deblur.likelihoods import Likelihood
 from deblur.methods.learned import first_estimate, noise_map
 from deblur.observation import Axes, Observation
@@ -32,32 +30,30 @@ from deblur.problem import Problem
 from deblur.psf.geometry import trim
 from deblur.settings import Settings
 
-from ..kernel.errors import gain_of
 from ..simulator import Photographs
 from ..simulator.filters import centre
+from ..simulator.psf_errors import wiener_gain
 from ..simulator.sampling import choose
 from ..simulator.scenes import Scenes
 from .batches import CLIPPED, HELD_BACK, KNOWN, MISSING, PATCHES
 from .captures import WHITE, Capture
 
 SIDE, SHOT, PATCH, CAPTURES = 320, 144, 64, 40  # pixels, pixels, pixels, in each file
-SEARCHED, SEARCHED_SIDE = 0.35, 240  # the share of captures whose PSF is sought, and in how many pixels
+SEARCHED, SEARCHED_SIDE = 0.3, 240  # the share of captures whose PSF is sought, and in how many pixels
 SCENES = {"photograph": 0.85, "print": 0.06, "drawing": 0.05, "pattern": 0.01, "floodlit": 0.03}
 
 
 def searched(capture: Capture, light: Tensor, rng: Generator) -> Capture:
     """With the PSF that the search finds, moved to where the true one lies, unless that gains under half as much."""
-    with suppress(DeblurError):
-        data = capture.data(centre(light, (SEARCHED_SIDE,) * 2), rng).mean(0)
-        found, true = descended(Views(capture.assumed.encode(torch.asarray(data)).numpy() if capture.assumed else data)).psf, capture.actual[0]
-        if gain_of(found, true) > gain_of(true, true) / 2:
-            side = max(*found.shape, len(true)) + 8 | 1
-            true, found = (np.pad(each, [((side - n) // 2,) * 2 for n in each.shape]) for each in (true, found))
-            shift = phase_cross_correlation(true, found, upsample_factor=10, normalization=None)[0]
-            found = ndimage.shift(found, shift).clip(0)
-            found = trim(found * (found > 0.003 * found.max()))
-            return replace(capture, given=found / found.sum())
-    return capture
+    data, true = torch.asarray(capture.data(centre(light, (SEARCHED_SIDE,) * 2), rng).mean(0)), capture.actual[0]
+    found = estimate_psf((capture.assumed.encode(data) if capture.assumed else data).numpy(), kind="photograph").psf
+    if wiener_gain(found, true) < wiener_gain(true, true) / 2:
+        return capture
+    side = max(*found.shape, len(true)) + 8 | 1
+    true, found = (np.pad(each, [((side - n) // 2,) * 2 for n in each.shape]) for each in (true, found))
+    found = ndimage.shift(found, phase_cross_correlation(true, found, upsample_factor=10, normalization=None)[0])
+    found = trim(found * (found > 0.003 * found.max()))
+    return replace(capture, given=found / found.sum())
 
 
 def measured(capture: Capture, light: Tensor, rng: Generator) -> tuple[Camera, float]:
@@ -121,7 +117,8 @@ def _examples(photographs: Photographs, rng: Generator, captures: int) -> Iterat
         while capture.truth(centre(light := scenes((SIDE, SIDE)), (SHOT, SHOT))).std((1, 2)).min() < 0.03:
             pass
         light = light.clamp(max=1.8)  # `restore` takes lamps out before the prior sees them.
-        capture = searched(capture, light, rng) if rng.random() < SEARCHED else capture
+        with suppress(DeblurError):  # The search may find it too plain.
+            capture = searched(capture, light, rng) if rng.random() < SEARCHED else capture
         camera, strength = measured(capture, light, rng)
         for top, left in rng.integers(SIDE - PATCH, size=(PATCHES, 2)):
             yield example(capture, light[:, top : top + PATCH, left : left + PATCH], camera, strength, rng)
@@ -133,14 +130,13 @@ def main() -> None:
     parser.add_argument("examples", type=Path, help="a folder; the files that it already has are kept")
     parser.add_argument("--files", type=int, default=120, help="each holds 480 examples, in 90 MB")
     parser.add_argument("--first", type=int, default=0, help="to share the work among processes")
-    parser.add_argument("--captures", type=int, default=CAPTURES, help="in each file")
     options = parser.parse_args()
     torch.set_num_threads(1)
     training, held_back = Photographs(options.photographs), Photographs(options.photographs, held_back=True)
     options.examples.mkdir(exist_ok=True)
     for number in range(options.first, options.files):
         if not (path := options.examples / f"{number}.npz").exists():
-            write(path, held_back if number < HELD_BACK else training, number, options.captures)
+            write(path, held_back if number < HELD_BACK else training, number)
 
 
 if __name__ == "__main__":

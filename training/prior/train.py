@@ -19,7 +19,9 @@ from .model import Prior
 
 
 class PriorTask:
-    def __init__(self, folder: Path, device: str, rate: float, size: int = 12, precision: torch.dtype = torch.float32) -> None:
+    def __init__(
+        self, folder: Path, device: str, rate: float, size: int = 12, precision: torch.dtype = torch.float32
+    ) -> None:
         paths = sorted(folder.glob("*.npz"), key=lambda path: int(path.stem))
         self.held_back, self.examples = Examples(paths[:HELD_BACK], device), Examples(paths[HELD_BACK:], device)
         self.model, self.size, self.precision = Prior().to(device), size, precision

@@ -2,8 +2,9 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy import ndimage
+from scipy import ndimage, signal
 
+from deblur.backend import fourier
 from deblur.psf.sampling import resampled
 
 
@@ -48,6 +49,25 @@ def spoiled(kernel: np.ndarray, error: str, rng: Generator) -> np.ndarray:
         case _:
             return kernel
     return _centred(estimated(kernel, rng))
+
+
+def wiener_gain(kernel: np.ndarray, truth: np.ndarray) -> float:
+    """The dB that a Wiener filter with this kernel gains, at its best shift, on a scene with the usual spectrum."""
+    shape = fourier.fast_shape([max(96, 2 * max(*kernel.shape, *truth.shape))] * 2)
+    found, true = (fourier.transfer(each, shape, float) for each in (kernel, truth))
+    roughness = fourier.roughness(shape, float)
+    scene, damping = np.exp(-0.3 * roughness) / (roughness + 0.002), 0.004 * roughness
+
+    def error(response: np.ndarray) -> float:
+        """Less the greatest correlation, to a quarter of a pixel, and with a floor that no restoration is without."""
+        passed = response * true
+        correlation = np.fft.irfft2(scene * passed, shape)
+        for axis in range(2):
+            correlation = signal.resample(correlation, 4 * shape[axis], axis=axis)
+        energy = np.fft.irfft2(scene * (1 + abs(passed) ** 2 + damping * abs(response) ** 2), shape)[0, 0]
+        return energy - 2 * correlation.max() + 0.008
+
+    return float(10 * np.log10(error(np.ones(1)) / error(found.conj() / (abs(found) ** 2 + damping))))
 
 
 def _centred(kernel: np.ndarray) -> np.ndarray:

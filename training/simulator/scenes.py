@@ -15,7 +15,15 @@ from .photographs import Photographs
 from .sampling import Shape, log_uniform, smooth_field
 
 #: Each kind of scene, and how often it is drawn.
-SCENES = {"photograph": 0.65, "print": 0.08, "drawing": 0.05, "pattern": 0.02, "wall": 0.04, "night": 0.11, "floodlit": 0.05}
+SCENES = {
+    "photograph": 0.65,
+    "print": 0.08,
+    "drawing": 0.05,
+    "pattern": 0.02,
+    "wall": 0.04,
+    "night": 0.11,
+    "floodlit": 0.05,
+}
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,8 @@ from torch import nn
 
 from .direct import Direct
 from .judge import Judge
-from .kernel import Kernel
 
-MODELS = {"direct": Direct, "judge": Judge, "kernel": Kernel}
+MODELS = {"direct": Direct, "judge": Judge}
 
 
 @cache

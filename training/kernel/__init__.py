@@ -1,1 +1,0 @@
-"""The kernel network, which estimates a PSF from coarse to fine."""
