@@ -46,7 +46,7 @@ SCENES = {"photograph": 0.85, "print": 0.06, "drawing": 0.05, "pattern": 0.01, "
 def searched(capture: Capture, light: Tensor, rng: Generator) -> Capture:
     """With the PSF that the search finds, moved to where the true one lies, unless that gains under half as much."""
     data, true = torch.asarray(capture.data(centre(light, (SEARCHED_SIDE,) * 2), rng).mean(0)), capture.actual[0]
-    found = estimate_psf((capture.assumed.encode(data) if capture.assumed else data).numpy(), kind="photograph").psf
+    found = estimate_psf((capture.assumed.encode(data) if capture.assumed else data).numpy(), kind="photo").psf
     if wiener_gain(found, true) < wiener_gain(true, true) / 2:
         return capture
     side = max(*found.shape, len(true)) + 8 | 1
