@@ -145,6 +145,7 @@ class _Replay:
 
     def __init__(self, task: Task) -> None:
         self.task, self.graph, self.steps = task, torch.cuda.CUDAGraph(), 0
+        torch.cuda.set_device(next(task.model.parameters()).device)
         torch.cuda.synchronize()
         torch.cuda.set_stream(torch.cuda.Stream())  # The default stream cannot be captured.
 
@@ -176,6 +177,5 @@ def parse(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, Schedule
     torch.manual_seed(0)
     torch.set_num_threads(options.threads)
     torch.set_flush_denormal(True)
-    torch.set_float32_matmul_precision("high")
     until = options.until.timestamp() if options.until else float("inf")
     return options, Schedule(options.hours, options.decay, until, interval=options.interval)

@@ -2,14 +2,30 @@
 cartoon's gradients into the data's."""
 
 import numpy as np
+from scipy import ndimage
 
 from ..backend.fourier import power
 from ..operators.differences import gradient, gradient_adjoint
 from .canvas import Canvas
 from .kernel import descend
+from .views import View
 
 
-def cartoon(canvas: Canvas, data: np.ndarray, gain: np.ndarray, cost: float) -> tuple[np.ndarray, np.ndarray]:
+class Ground:
+    """The paper under print, or the night behind lights, on which most sharp pixels lie (Pan and others 2014)."""
+
+    def __init__(self, canvas: Canvas, view: View, width: int, weight: float) -> None:
+        self.weight, self.sign = weight, 1 if view.skew > 0 else -1
+        lowest = ndimage.grey_opening(self.sign * ndimage.uniform_filter(canvas.data, 3), width)
+        self.level = self.sign * ndimage.uniform_filter(lowest, width // 2)
+
+    def nearest(self, x: np.ndarray, least: float) -> np.ndarray:
+        return np.where(self.sign * (x - self.level) > least, x, self.level)
+
+
+def cartoon(
+    canvas: Canvas, data: np.ndarray, gain: np.ndarray, cost: float, plain: Ground | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The gradients and the spectrum of the x that minimises ‖Ax - b‖² + cost ‖∇x‖₀, by half-quadratic splitting.
 
     `data` and `gain` are the spectra of Aᵀb and AᵀA. It starts from the canvas.
@@ -18,9 +34,11 @@ def cartoon(canvas: Canvas, data: np.ndarray, gain: np.ndarray, cost: float) -> 
     while stiffness < 20:
         edges = gradient(x)
         edges *= edges[0] ** 2 + edges[1] ** 2 > cost / stiffness
-        spectrum = (data + stiffness * canvas.forward(gradient_adjoint(edges))) * (
-            1 / (gain + stiffness * canvas.roughness)
-        )
+        target, curvature = gradient_adjoint(edges), canvas.roughness
+        if plain:
+            target += plain.weight * plain.nearest(x, 2 * (cost / stiffness) ** 0.5)
+            curvature = curvature + plain.weight
+        spectrum = (data + stiffness * canvas.forward(target)) * (1 / (gain + stiffness * curvature))
         x, stiffness = canvas.inverse(spectrum), 3 * stiffness
     return edges, spectrum
 

@@ -78,7 +78,9 @@ class Views:
         part = self.image[box := self._best(side * zoom, within)[0]]
         usable = np.isfinite(part)
         pixels = self._scaled(part, usable)
-        pixels = reduced(pixels if gamma == 1 else usable * (pixels - pixels.min()) ** gamma, zoom)
+        if gamma != 1:
+            pixels = (usable * (pixels - pixels.min(where=usable, initial=1))) ** gamma
+        pixels = reduced(pixels, zoom)
         known = np.ones_like(pixels) if usable.all() else reduced(usable, zoom)
         pixels = filled(pixels / np.maximum(known, 1e-6), known < 0.5)
         unit = max(float(pixels.std()), 1e-9) / CONTRAST

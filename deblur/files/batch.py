@@ -162,5 +162,6 @@ def _elsewhere(folder: Path, options: dict[str, Any], pair: Pair) -> Outcome:
 
 def _is_made_from(target: Path, source: Path) -> bool:
     with suppress(DeblurError), open_image(target) as picture:
-        return picture.metadata.get(records.KEY, {}).get("source_sha256") == record.checksum(source)
+        held = picture.metadata.get(records.KEY, {})
+        return held.get("source_sha256") == record.checksum(source) and "preview" not in held
     return False

@@ -4,8 +4,6 @@ import shlex
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
-from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,17 +61,17 @@ def sheet(outputs: Outputs, path: PathLike, source: Source, crop: Any) -> Callab
         places, settings = _places(result, crop or ()), opened.plan.settings
         mixes = list(dict.fromkeys([*_MIXES, (settings.amount, settings.grain)]))
         mixes = mixes[: 1 if result.parameter is None else None]
-        jobs: list[Callable[[], _Row | None]] = [partial(_row, opened, result, place, "", mixes) for place in places]
-        jobs += [partial(_rival_row, opened, spec, places[0]) for spec in _rivals(result)]
+        rows = list(threads.stream(lambda place: _row(opened, result, place, "", mixes), places))
+        rows += filter(None, threads.stream(lambda spec: _rival_row(opened, spec, places[0]), _rivals(result)))
         heading = f"{result.verdict.summary} To get a panel, give its flags, -o, and --like in place of --preview."
-        image = _sheet(heading, list(filter(None, threads.stream(call, jobs))))
+        image = _sheet(heading, rows)
         if opened.plan.channels[0].judge:
             image = _beside(_overview(opened, result, [place.box for place in places]), image)
         is_colour = picture.samples - picture.has_alpha == 3 and picture.curve
         keys = {"icc", "transfer", "chromaticities"} & picture.metadata.keys() if is_colour else ()
         colours = {key: picture.metadata[key] for key in keys}
         colours = tags.with_srgb_curve(colours) if picture.curve and picture.curve.headroom > 1 else colours
-        metadata = colours | {records.KEY: record.stored(result, opened.light)}
+        metadata = colours | {records.KEY: record.stored(result, opened.light) | {"preview": True}}
         put_image(outputs, path, Picture(np.asarray(image), "YXS", metadata), reserved=True)
 
     return draw

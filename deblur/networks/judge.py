@@ -39,6 +39,7 @@ class Judge:
     is_hedged: bool = False  # the first candidate is then the mean of the deconvolution and the direct network
     depth: tuple[float, float] | None = None  # the sizes of the blurs that the PSF is for, unless it is for all
     odds: float = 1.0  # for the deconvolution, from the evidence of the whole picture
+    white: float = np.inf  # the light at which the picture clips. What a result has past that is no error to see.
     device: Any = None  # torch's; None is ONNX Runtime
 
     @property
@@ -53,7 +54,8 @@ class Judge:
         direct, has_psf = self._direct(picture)
         if (gate := None if has_psf is None else scale.enlarged(has_psf, 1).clip(0, 1)) is not None:
             restored = values + gate * (restored - values)
-        change = scale.reduced(restored.clip(*RANGE)) - picture
+        top = np.maximum(values, self.encoding.encode(np.array(self.white)))
+        change = scale.reduced(np.minimum(restored, top).clip(*RANGE)) - picture
         accepted, share, errors = graphs.judge(
             picture, part * change + (1 - part) * direct, direct, self.odds, self.device
         )

@@ -144,7 +144,8 @@ def _judge(sample: Patch, focus: Focus | None) -> Judge:
     """With the direct network, if there is a focus for it."""
     psfs = members(getattr(sample.channel.blur, "kernel", POINT))
     zoom = zoom_for(max(spread(abs(psf)) for psf in psfs))
-    judge = Judge(sample.channel.camera.encoding, zoom, device=sample.channel.device)
+    camera = sample.channel.camera
+    judge = Judge(camera.encoding, zoom, white=camera.saturation or np.inf, device=sample.channel.device)
     if focus is None:
         return judge
     size = min(focus.size, focus.typical) if focus.sizes[1] == np.inf else focus.size

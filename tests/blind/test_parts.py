@@ -87,3 +87,13 @@ def test_views_go_where_the_usable_texture_is():
 def test_the_robust_line_is_scipys(seed, count):
     x, noise = np.random.default_rng(seed).normal(size=(2, count))
     np.testing.assert_allclose(theil_sen(x, x + noise), stats.theilslopes(x + noise, x, 0.95, "joint")[:3])
+
+
+def test_a_missing_pixel_does_not_move_the_zero_of_a_views_gamma():
+    image = data.camera()[100:300, 200:400] / 255 + np.where(np.arange(200) < 100, 3, 0)
+    holed, bright = image.copy(), np.s_[:, :100]
+    holed[50, 50] = np.nan
+    whole, other = (Views(each).view(1, 200, bright, gamma=2) for each in (image, holed))
+    squares = (image[bright] - image[bright].min()) ** 2
+    np.testing.assert_allclose(whole.pixels, CONTRAST * stats.zscore(squares, None), atol=1e-4)
+    np.testing.assert_allclose(other.pixels[~other.missing], whole.pixels[~other.missing], atol=1e-3)

@@ -159,7 +159,7 @@ def examples(photographs: Photographs, number: int) -> Iterator[np.ndarray]:
         strength, planes = result.parameter, np.moveaxis(np.atleast_3d(result.image), -1, 0)
         restored = encoding.encode(planes.clip(0, 1))
         targets = [blurred + is_blurred.numpy() * (aligned(truth, each) - blurred) for each in (blurred, restored)]
-        pictures = blurred, restored, encoding.encode(planes), *targets
+        pictures = blurred, restored, encoding.encode(planes.clip(max=1)), *targets
         small, clipped, result, *targets = (
             resized(each.astype("f4"), 1 / zoom, Image.Resampling.BILINEAR) for each in pictures
         )

@@ -14,7 +14,7 @@ from ...backend.fourier import power
 from ...psf import gaussian
 from ..candidate import Candidate
 from ..canvas import Canvas
-from ..cartoon import cartoon, refitted
+from ..cartoon import Ground, cartoon, refitted
 from ..kernel import WIDEST, ZOOM, extent, reframe, unit
 from ..search import Search
 from ..views import MIN_SIDE, Views
@@ -32,6 +32,7 @@ class Style(NamedTuple):
     reach: float = 0.085  # the kernel's largest radius, as a share of the frame. Given room, it takes up the scene.
     start: float = 0.5  # the width of the first kernel
     coarsest: int = 8  # levels above the image's own
+    ground: float = 0.0  # how strongly the cartoon's faint parts are drawn to a plain ground
     gamma: float = 1.0  # the power that is taken of the values. Under a camera's curve, blur skews the edges.
 
 
@@ -40,6 +41,7 @@ _OTHERS = (
     Style(0.004, 0.4, 0.03),
     Style(0.007, 0.25, 0.045, reach=0.14),
     Style(0.002, 0.4, 0.03, start=2, coarsest=5, gamma=2),  # Some scenes have no edges left when much reduced.
+    Style(0.004, 0.4, 0.06, ground=0.5),  # for print and lights
 )
 STYLES = _FINE, *_OTHERS
 
@@ -93,9 +95,10 @@ class Sketch(NamedTuple):
         view = views.view(ZOOM**level, _SIDE if level < 3 else _SIDE * 3 // 4, gamma=style.gamma)
         canvas = Canvas(view, kernel.shape)
         weight = (canvas.roughness + 0.02) ** style.whitening
+        plain = Ground(canvas, view, max(kernel.shape) + 4, style.ground) if style.ground else None
         for cost in style.cost * 1.3 ** min(level - 2, 3) * np.geomspace(2, 1, _ROUNDS):
             transfer = canvas.transfer(kernel)
-            edges, image = cartoon(canvas, transfer.conj() * canvas.spectrum, power(transfer), float(cost))
+            edges, image = cartoon(canvas, transfer.conj() * canvas.spectrum, power(transfer), float(cost), plain)
             canvas.follow(transfer * image)
             penalty = style.penalty / (2 * extent(kernel) * (kernel**2).sum()) ** style.thinning
             kernel = refitted(kernel, transfer, canvas, canvas.forward(edges), weight, penalty)
