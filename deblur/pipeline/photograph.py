@@ -68,7 +68,8 @@ def raced(plan: Plan, observation: Observation, sample: Patch) -> tuple[Plan, Pa
     finalists = tuple(each for each in blur.finalists if each.subject is None)
     bare, unchanged = plain, blur.without_blur(float(focus.is_sharp and not blur.blurred))
     is_free = plan.settings.has_focus or not blur.is_steered
-    is_shaken = blur.blurred and blur.subject is None and not plan.settings.has_focus and not _is_defocus(blur)
+    likely = (each for each in finalists if each.trust == 1 and blur.blurred and blur.subject is None)
+    is_shaken = not plan.settings.has_focus and not all(map(_is_defocus, likely))
     if focus.is_sharp and not blur.blurred and not blur.is_steered:  # Defocus may be meant, but shake is not.
         finalists = tuple(each for each in finalists if not _is_defocus(each))
     ways: list[Way] = []

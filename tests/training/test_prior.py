@@ -7,7 +7,7 @@ from scipy import signal
 from skimage import data
 
 from deblur import psf
-from training.checkpoints import read_log, read_weights
+from training.checkpoints import read_weights
 from training.loop import Schedule, train
 from training.prior.batches import HELD_BACK
 from training.prior.captures import Capture
@@ -24,7 +24,7 @@ def test_training_carries_on_from_the_shipped_weights(photographs, tmp_path):
     train(
         PriorTask(tmp_path, "cpu", 0.004),
         tmp_path / "run",
-        Schedule(hours=100, steps=read_log(SHIPPED)[-1]["step"] + 1),
+        Schedule(hours=100, steps=1),
         start=SHIPPED,
     )
     stored = torch.load(tmp_path / "run")

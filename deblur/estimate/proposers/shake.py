@@ -40,7 +40,8 @@ _FINE = Style(0.002, 0.6, 0.012, thinning=0, reach=1 / 6)
 _OTHERS = (
     Style(0.004, 0.4, 0.03),
     Style(0.007, 0.25, 0.045, reach=0.14),
-    Style(0.002, 0.4, 0.03, start=2, coarsest=5, gamma=2),  # Some scenes have no edges left when much reduced.
+    Style(0.004, 0.4, 0.045, start=2, coarsest=5),  # for scenes that have no edges left when they are much reduced
+    Style(0.002, 0.4, 0.03, start=2, coarsest=5, gamma=2),
     Style(0.004, 0.4, 0.06, ground=0.5),  # for print and lights
 )
 STYLES = _FINE, *_OTHERS
