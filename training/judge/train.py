@@ -16,15 +16,15 @@ from ..checkpoints import Row
 from ..muon import optimisers
 from .examples import HELD_BACK, PLANES
 
-CROP = 128
+RATE, CROP = 0.002, 128
 KNEE = 2e-4  # the mean square error below which the loss stops being one in decibels
 WITH_DIRECT, DIRECT_ALONE = 0.38, 0.09  # shares of the examples
 
 
 class JudgeTask:
-    def __init__(self, folder: Path, device: str, size: int, rate: float) -> None:
+    def __init__(self, folder: Path, device: str, size: int) -> None:
         self.model, self.direct, self.device = Judge().to(device), trained("direct", device), device
-        self.optimisers, self.size = optimisers(self.model, rate, weight_decay=0.1), size
+        self.optimisers, self.size = optimisers(self.model, RATE, weight_decay=0.1), size
         self.held_back, self.used = list[Tensor](), list[Tensor]()
         for path in sorted(folder.glob("*.npy")):
             (self.used if int(path.stem) % HELD_BACK else self.held_back).extend(map(self.example, np.load(path)))
@@ -99,12 +99,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--batch", type=int, default=8)
-    parser.add_argument(
-        "--rate", type=float, default=0.002, help="a quarter of this suits a short run from trained weights"
-    )
     options, schedule = loop.parse(parser)
     loop.train(
-        JudgeTask(options.folder, options.device, options.batch, options.rate),
+        JudgeTask(options.folder, options.device, options.batch),
         options.checkpoint,
         schedule,
         options.start,
