@@ -52,7 +52,7 @@ def tapped(
         flat, out = np.zeros(size + reach, x.dtype), np.empty((len(x), *lengths), x.dtype)
         grid = flat[0 if adjoint else reach :][:size].reshape(out.shape)
         part, place = x[:, *(span.source.run for span in window)], grid[:, *(span.source.on_grid for span in window)]
-        weights = reduce(np.multiply.outer, ((span.target if adjoint else span.source).weights for span in window))
+        weights = reduce(np.multiply.outer, (np.asarray((s.target if adjoint else s.source).weights) for s in window))
         np.multiply(part, x.dtype.type(1) if adjoint else weights, place)
         listed = taps.grouped(offsets if adjoint else reach - offsets, psf[where].astype(x.dtype))
         taps.correlate(flat, *listed, out.reshape(-1), False)

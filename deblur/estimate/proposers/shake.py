@@ -52,15 +52,11 @@ def propose(search: Search) -> list[Candidate]:
 
 
 def sketched(search: Search, others: Sequence[Style]) -> list[Candidate]:
-    """Every style is tried on the coarse levels, which are cheap. The fine one and the best two others go on.
-
-    So does one under another gamma, which the score would test on values that it was not fitted to.
-    """
+    """Every style is tried on the coarse levels, which are cheap. The fine one and the best two others go on."""
     views = search.views()
     fine, *rest = threads.stream(lambda style: Sketch.first(views, style).down(views, 2), [_FINE, *others])
     halfway = {sketch.candidate(): sketch for sketch in rest}
-    apart = [each for each, sketch in halfway.items() if sketch.style.gamma != 1]
-    chosen = search.ranked(each for each in halfway if each not in apart)[:2] + apart
+    chosen = search.ranked(halfway)[:2]
     fine, *late = threads.stream(lambda sketch: sketch.down(views, 0), [fine, *(halfway[each] for each in chosen)])
     pairs = zip(chosen, late, strict=True)
     return [fine.candidate(), *(a if b is halfway[a] else search.best([a, b.candidate()]) for a, b in pairs)]

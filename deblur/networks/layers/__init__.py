@@ -11,7 +11,7 @@ from torch import nn
 from .direct import Direct
 from .judge import Judge
 
-MODELS = {"direct": Direct, "judge": Judge}
+MODELS: dict[str, type[nn.Module]] = {"direct": Direct, "judge": Judge}
 
 
 @cache
