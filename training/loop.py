@@ -122,6 +122,12 @@ def train(task: Task, checkpoint: Path, schedule: Schedule, start: Path | None =
         signal.signal(signal.SIGTERM, previous)
 
 
+def mixed_precision(batch: Tensor) -> torch.autocast:
+    """Convolutions in bfloat16, where the device has that. A processor without it would only imitate it, slowly."""
+    is_native = batch.is_cuda or torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.autocast(batch.device.type, torch.bfloat16, bool(is_native), cache_enabled=False)
+
+
 def sent(values: np.ndarray, device: str) -> Tensor:
     """On the device, without waiting for it."""
     tensor = torch.from_numpy(values)

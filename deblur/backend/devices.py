@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import numpy as np
-
 from ..errors import DeblurError
 from .arrays import Array
 
@@ -35,10 +33,7 @@ def named(device: Any) -> Any:
 
 @contextmanager
 def working_on(device: Any) -> Iterator[Array]:
-    """Gives an empty array of that device, to make others like. None means NumPy."""
-    if device is None:
-        yield np.empty(0)
-        return
+    """Gives an empty array of that device, to make others like."""
     import torch
 
     with _ONE_AT_A_TIME, torch.no_grad(), ExitStack() as stack:

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 
 from deblur.networks.layers.direct import Direct
-from deblur.networks.layers.unet import mixed_precision
 
 from .. import loop
 from ..checkpoints import Row
@@ -43,7 +42,7 @@ class DirectTask:
 
     def loss(self, *batch: Tensor) -> Tensor:
         blurred, target, size, trust = batch
-        with mixed_precision(blurred):
+        with loop.mixed_precision(blurred):
             restored, log_size = self.model(blurred)
         error = restored - target
         decibels = 20 * ((error / KNEE).square() + 1).sqrt().mean((1, 2, 3)).log10().mean()

@@ -74,7 +74,7 @@ def _candidate(views: Views, path: Trajectory, zoom: float, tone: int | None) ->
 
 
 def _phasors(angles: np.ndarray) -> np.ndarray:
-    """exp(i angles), which NumPy takes ten times as long over."""
+    """exp(i angles), by NumPy's real functions, which are vectorised."""
     return np.stack([np.cos(angles), np.sin(angles)], -1).view("c8")[..., 0]
 
 

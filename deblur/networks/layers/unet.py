@@ -43,13 +43,6 @@ def convolution(inputs: int, outputs: int, side: int, gain: float, stride: int =
     return layer.to(memory_format=torch.channels_last)
 
 
-def mixed_precision(batch: Tensor) -> torch.autocast:
-    """Convolutions in bfloat16 while they learn, where the device has that. A processor may only imitate it, slowly."""
-    is_native = batch.is_cuda or torch.cpu.get_capabilities().get("avx512_bf16")
-    enabled = bool(is_native) and torch.is_grad_enabled()
-    return torch.autocast(batch.device.type, torch.bfloat16, enabled, cache_enabled=False)
-
-
 def binomial(planes: Tensor, gap: int) -> Tensor:
     """The filter [1, 2, 1] / 4 along both axes, with its taps `gap` apart."""
     planes = functional.pad(planes, (gap,) * 4, "replicate")
