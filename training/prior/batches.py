@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..loop import sent
 
-PATCHES = 12  # from each capture
+PATCHES = 24  # from each capture
 HELD_BACK = 2  # The first files are made from the photographs that are held back.
 MISSING, KNOWN, CLIPPED = 0, 1, 2
 Batch = dict[str, Tensor]

@@ -1,6 +1,6 @@
 """The simulator's blurs and cameras on periodic patches, as data that are handed to the prior with a PSF."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -29,6 +29,7 @@ class Capture:
         kernel, stored = _kernel(rng), rng.random() < 0.55
         if stored:
             camera = Camera.draw(rng)
+            camera = replace(camera, sharpening=camera.sharpening * rng.random() ** 2)  # The rest is in the given PSF.
             assumed = camera.curve if rng.random() < 0.6 or camera.curve.gamma < 1.8 else ToneCurve()
         else:
             sigma, photons = np.exp(rng.triangular(*np.log([0.001, 0.015, 0.08]))), 0.9 * (rng.random() < 0.15)
@@ -49,10 +50,15 @@ class Capture:
         return self.assumed.decode(centre(stored, shape)).numpy()
 
     def truth(self, light: Tensor) -> np.ndarray:
-        """In the tones of the data, which a wrong curve has bent."""
+        """In the tones of the data, which a wrong curve has bent, and through the camera's linear filters.
+
+        So the prior undoes the blur that it is given, and does not learn to guess at more.
+        """
         if self.assumed is None:
             return (luma(light) if self.camera.grey else light).numpy()
-        return self.assumed.decode(self.camera.ideal(light)).numpy()
+        clean = replace(self.camera, photon_noise=0, read_noise=0, mosaic=False, denoising=0)
+        values = clean.develop(_wrapped(light, _MARGIN), torch.Generator())
+        return self.assumed.decode(centre(values, light.shape[1:])).numpy()
 
 
 def _kernel(rng: Generator) -> np.ndarray:

@@ -31,7 +31,7 @@ from deblur.psf.geometry import trim
 from deblur.settings import Settings
 
 from ..simulator import Photographs
-from ..simulator.filters import centre
+from ..simulator.filters import centre, gaussian
 from ..simulator.psf_errors import wiener_gain
 from ..simulator.sampling import choose
 from ..simulator.scenes import Scenes
@@ -39,7 +39,8 @@ from .batches import CLIPPED, HELD_BACK, KNOWN, MISSING, PATCHES
 from .captures import WHITE, Capture
 
 SIDE, SHOT, PATCH, CAPTURES = 320, 144, 64, 40  # pixels, pixels, pixels, in each file
-SEARCHED, SEARCHED_SIDE = 0.3, 240  # the share of captures whose PSF is sought, and in how many pixels
+SOFT = 0.3  # the share of scenes that are as soft as a lens leaves them at a camera's full size
+SEARCHED, SEARCHED_SIDE = 0.15, 240  # the share of captures whose PSF is sought, and in how many pixels
 SCENES = {"photograph": 0.85, "print": 0.06, "drawing": 0.05, "pattern": 0.01, "floodlit": 0.03}
 
 
@@ -83,7 +84,7 @@ def example(capture: Capture, light: Tensor, camera: Camera, strength: float, rn
     )
     # Users ask for more or less than the automatic strength, but mostly take it.
     strength *= float(np.exp(rng.normal(0, 0.05 if rng.random() < 0.8 else 0.25)))
-    solver = first_estimate(problem, strength, effort=rng.uniform(0.4, 1.2))
+    solver = first_estimate(problem, strength, effort=rng.uniform(0.25, 1.1))
     conditions = Conditions.of(strength, problem, fourier.power(transfer), shape)
     colours = [(0, 3 - len(observed)), (0, 0), (0, 0)]
     return {
@@ -117,6 +118,8 @@ def _examples(photographs: Photographs, rng: Generator, captures: int) -> Iterat
         while capture.truth(centre(light := scenes((SIDE, SIDE)), (SHOT, SHOT))).std((1, 2)).min() < 0.03:
             pass
         light = light.clamp(max=1.8)  # `restore` takes lamps out before the prior sees them.
+        if rng.random() < SOFT:
+            light = gaussian(light, rng.uniform(0.4, 1))
         with suppress(DeblurError):  # The search may find it too plain.
             capture = searched(capture, light, rng) if rng.random() < SEARCHED else capture
         camera, strength = measured(capture, light, rng)
@@ -128,7 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photographs", type=Path)
     parser.add_argument("examples", type=Path, help="a folder; the files that it already has are kept")
-    parser.add_argument("--files", type=int, default=120, help="each holds 480 examples, in 90 MB")
+    parser.add_argument("--files", type=int, default=60, help="each holds 960 examples, in 180 MB")
     parser.add_argument("--first", type=int, default=0, help="to share the work among processes")
     options = parser.parse_args()
     torch.set_num_threads(1)
