@@ -25,7 +25,7 @@ from .simulator.specimens import STRUCTURES
 
 HIDDEN, STEPS = 32, 2000
 JITTER = 0.25  # of each feature's deviation: noise that is added in training, as real pictures are not simulated ones
-MORE = {"photograph": 5, "deep_sky": 3, "print": 3}  # times as many examples, where they vary most
+MORE = {"photograph": 5, "deep_sky": 3, "print": 3, "spotlit": 2}  # times as many examples, where they vary most
 Rows = list[dict[str, float]]
 
 

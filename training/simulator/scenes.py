@@ -16,13 +16,14 @@ from .sampling import Shape, log_uniform, smooth_field
 
 #: Each kind of scene, and how often it is drawn.
 SCENES = {
-    "photograph": 0.65,
+    "photograph": 0.63,
     "print": 0.08,
     "drawing": 0.05,
     "pattern": 0.02,
     "wall": 0.04,
     "night": 0.11,
     "floodlit": 0.05,
+    "spotlit": 0.02,
 }
 
 
@@ -44,6 +45,8 @@ class Scenes:
                 return self._night(shape)
             case "floodlit":
                 return self._floodlit(shape)
+            case "spotlit":
+                return self._photograph(shape) * self._spot(shape)
             case "wall":
                 return self._wall(shape)
         draw = {"print": graphics.page, "drawing": graphics.drawing, "pattern": graphics.pattern}[self.kind]
@@ -57,6 +60,13 @@ class Scenes:
 
     def _shading(self, shape: Shape) -> Tensor:
         return (self.rng.uniform(0.02, 0.25) * smooth_field(self.rng, shape, 250, self.device)).exp()
+
+    def _spot(self, shape: Shape) -> Tensor:
+        """An oval of light near the middle, as from a flash or on a stage."""
+        rng = self.rng
+        y, x = (torch.linspace(-1, 1, n, device=self.device) + rng.normal(0, 0.15) for n in shape)
+        distance = (y[:, None] / rng.uniform(0.4, 1)).hypot(x / rng.uniform(0.4, 1))
+        return (log_uniform(rng, 3, 60) * (1 - distance)).sigmoid() + log_uniform(rng, 0.01, 0.25)
 
     def _gutter(self, shape: Shape) -> Tensor:
         """The shadow on a book's page, as it bends toward the spine."""
