@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from deblur.backend import graphs
+
 Row = dict[str, float]
 
 
@@ -42,8 +44,7 @@ def write_log(log: list[Row], weights: Path) -> None:
 
 
 def read_weights(weights: Path) -> dict[str, Tensor]:
-    with np.load(weights) as stored:
-        return {name: torch.asarray(stored[name].astype("f4")) for name in stored.files}
+    return {name: torch.asarray(values) for name, values in graphs.read_weights(weights).items()}
 
 
 def read_log(weights: Path) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Put the direct network or the judge into the package:  python -m training.export NAME CHECKPOINT
+"""Put a network into the package:  python -m training.export NAME CHECKPOINT
 
 With no checkpoint, the graph is traced again from the weights that are there.
 """
@@ -15,6 +15,7 @@ from deblur.networks.scale import CELL
 from .checkpoints import export
 
 TRAINED = Path(__file__).parents[1] / "deblur/networks/trained"
+_SHAPES = {"odds": (1, 1, 1, 1), "planes": (1, 6, 32, 32)}  # of the inputs that are no pictures
 
 
 def main() -> None:
@@ -27,7 +28,7 @@ def main() -> None:
     inputs = INPUTS[options.name]
     torch.onnx.export(
         layers.trained(options.name),
-        tuple(torch.ones((1, 1, 1, 1) if each == "odds" else (1, 3, 2 * CELL, 2 * CELL)) for each in inputs),
+        tuple(torch.ones(_SHAPES.get(each, (1, 3, 2 * CELL, 2 * CELL))) for each in inputs),
         TRAINED / f"{options.name}.onnx",
         input_names=inputs,
         dynamic_axes={each: {0: "pictures", 2: "rows", 3: "columns"} for each in inputs if each != "odds"},

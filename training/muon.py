@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 
 class Muon(torch.optim.Optimizer):
@@ -30,10 +30,13 @@ class Muon(torch.optim.Optimizer):
                 matrix.sub_(each)
 
 
-def optimisers(model: nn.Module, rate: float, weight_decay: float) -> tuple[torch.optim.Optimizer, ...]:
+def optimisers(
+    named: Iterable[tuple[str, Tensor]], rate: float, weight_decay: float
+) -> tuple[torch.optim.Optimizer, ...]:
     """Muon for the filters of hidden layers, and Adam for the rest."""
-    hidden = [value for name, value in model.named_parameters() if value.ndim == 4 and "last" not in name]
-    others = [value for value in model.parameters() if all(value is not each for each in hidden)]
+    hidden, others = list[Tensor](), list[Tensor]()
+    for name, value in named:
+        (hidden if value.ndim == 4 and "last" not in name else others).append(value)
     return Muon(hidden, rate, weight_decay), torch.optim.Adam(others, rate / 5, fused=True)
 
 

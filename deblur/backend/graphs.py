@@ -1,10 +1,16 @@
-"""Trained graphs, run by ONNX Runtime."""
+"""Trained weights, and their graphs, which ONNX Runtime runs."""
 
 import os
 from contextlib import suppress
 from importlib.resources.abc import Traversable
 
 import numpy as np
+
+
+def read_weights(file: Traversable) -> dict[str, np.ndarray]:
+    """Of an ``.npz`` file, in float32."""
+    with file.open("rb") as stream, np.load(stream) as stored:
+        return {name: stored[name].astype("f4") for name in stored.files}
 
 
 class Graph:

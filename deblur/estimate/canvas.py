@@ -1,5 +1,7 @@
 """A view on a larger periodic grid, where convolution is a product of spectra."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ..backend import fourier
@@ -19,6 +21,11 @@ class Canvas(PeriodicGrid):
         self.unknown[self.frame] = view.missing
         self.spectrum = self.forward(self.data)
         self.roughness[0, 0] = 1e-9
+
+    @cached_property
+    def rings(self) -> np.ndarray:
+        """For each frequency, the index of its ring about zero."""
+        return (60 * fourier.radius(self.shape)).astype(int)
 
     def inverse(self, spectrum: np.ndarray) -> np.ndarray:
         """From a copy in single precision, so that the spectrum is kept."""

@@ -7,7 +7,6 @@ from scipy import ndimage
 from ..backend.fourier import power
 from ..operators.differences import gradient, gradient_adjoint
 from .canvas import Canvas
-from .kernel import descend
 from .views import View
 
 
@@ -43,11 +42,17 @@ def cartoon(
     return edges, spectrum
 
 
-def refitted(
-    kernel: np.ndarray, transfer: np.ndarray, canvas: Canvas, edges: np.ndarray, weight: np.ndarray, penalty: float
-) -> np.ndarray:
-    """From the spectra of the sharp gradients. `weight` is each frequency's, and `penalty` the relative ℓ₁ cost."""
+def regression(
+    transfer: np.ndarray, canvas: Canvas, edges: np.ndarray, whitening: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slope and curvature of the kernel's least squares, from the spectra of the sharp gradients.
+
+    A cartoon errs most across a scene's long edges, so each direction counts by the inverse of its residual's power.
+    """
     error, energy = transfer * edges - canvas.forward(gradient(canvas.data)), power(edges).sum(0)
+    residual = ndimage.uniform_filter(power(error).sum(0), 5, mode=("wrap", "mirror"))
+    rings = canvas.rings
+    usual = np.bincount(rings.ravel(), residual.ravel()) / np.bincount(rings.ravel()).clip(1)
+    weight = (canvas.roughness + 0.02) ** whitening / (residual / (usual + 1e-12).astype("f4")[rings] + 0.3)
     ridge = 0.04 * energy.mean()
-    slope, curvature = (edges.conj() * error).sum(0) * weight + ridge * transfer, energy * weight + ridge
-    return descend(kernel, canvas, slope, curvature, penalty * (curvature * power(transfer)).mean(), 12)
+    return (edges.conj() * error).sum(0) * weight + ridge * transfer, energy * weight + ridge

@@ -11,12 +11,13 @@ import numpy as np
 from ..backend import fourier
 from ..backend.fourier import power
 from ..operators.differences import gradient, gradient_adjoint
+from . import shapes
 from .canvas import Canvas
 from .kernel import descend, remoteness, unit
 from .views import View
 
 _SOFTNESS = 0.55  # even a sharp photograph has this much Gaussian blur, which is no part of the PSF
-_ROUNDS = 30
+_ROUNDS, _EVERY = 24, 6  # in all, and for each use of the denoiser
 _MOMENTUM = 0.7
 
 # The prior is a mixture of round Gaussians. Its shrinkage is tabulated against the gradient's length.
@@ -26,17 +27,22 @@ _TABLE, _STEEPEST = 1024, 3.0
 _LENGTHS = np.linspace(0, 1, _TABLE) ** 2 * _STEEPEST
 
 
-def refine(view: View, kernel: np.ndarray, sigma: float, penalty: float = 1) -> np.ndarray:
+def refine(
+    view: View, kernel: np.ndarray, sigma: float, penalty: float = 1, denoiser: shapes.Denoiser = shapes.denoised
+) -> np.ndarray:
     """A better kernel, from one that is roughly right. `sigma` is the view's noise, and `penalty` the ℓ₁ weight."""
     canvas, noise = Canvas(view, kernel.shape), _variance(sigma, 0.004)
     lens = np.exp(-2 * (np.pi * _SOFTNESS * fourier.radius(canvas.shape)) ** 2)
     transfer = lens * canvas.transfer(kernel)
     belief, latest = _Belief(canvas, transfer, noise), kernel
-    for _ in range(_ROUNDS):
+    for left in reversed(range(_ROUNDS)):
         belief.update(transfer, noise)
         slope, curvature = belief.derivatives(transfer, noise)
         previous, cost = latest, penalty * (0.14 + 0.14 * remoteness(kernel))
-        latest = descend(kernel, canvas, lens * slope, lens**2 * curvature, cost, 20)
+        slope, curvature = lens * slope, lens**2 * curvature
+        latest = descend(kernel, canvas, slope, curvature, cost, 20)
+        if left % _EVERY == 0:
+            previous = latest = denoiser(shapes.planes(latest, kernel, canvas, slope, curvature, is_sketch=False))
         kernel = unit(latest + _MOMENTUM * (latest - previous))
         transfer = lens * canvas.transfer(kernel)
     return latest

@@ -13,7 +13,7 @@ from ..backend import devices
 from ..backend.arrays import like, to_host
 from ..backend.graphs import Graph
 
-INPUTS = {"direct": ["picture"], "judge": ["picture", "deconvolved", "direct", "odds"]}
+INPUTS = {"direct": ["picture"], "judge": ["picture", "deconvolved", "direct", "odds"], "shapes": ["planes"]}
 
 
 def direct(picture: np.ndarray, device: Any = None) -> tuple[np.ndarray, np.ndarray]:
@@ -31,6 +31,11 @@ def judge(
     multiplies the odds s / (1 - s) of each share s of the first change.
     """
     return _run("judge", device, picture, deconvolved, direct, np.full((1, 1, 1, 1), odds, "f4"))
+
+
+def shapes(planes: np.ndarray) -> np.ndarray:
+    """Denoised kernels. They are too small to be worth a device, or the release of their memory."""
+    return _graph("shapes")({"planes": planes}, release=False)[0]
 
 
 def _run(name: str, device: Any, *arrays: np.ndarray) -> list[np.ndarray]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..backend import threads
 from ..backend.arrays import Array, is_foreign, is_tensor, like, to_host
-from ..backend.graphs import Graph
+from ..backend.graphs import Graph, read_weights
 from .stages import CELL, Network
 
 _FILES = resources.files(__package__) / "trained"
@@ -29,10 +29,9 @@ def network_for(x: Array) -> Network:
 @cache
 def _weights() -> list[dict[str, np.ndarray]]:
     stages: dict[str, dict[str, np.ndarray]] = {}
-    with (_FILES / "weights.npz").open("rb") as file, np.load(file) as stored:
-        for key in stored.files:
-            stage, _, name = key.partition(".")
-            stages.setdefault(stage, {})[name] = stored[key].astype("f4")
+    for key, values in read_weights(_FILES / "weights.npz").items():
+        stage, _, name = key.partition(".")
+        stages.setdefault(stage, {})[name] = values
     return list(stages.values())
 
 

@@ -31,7 +31,7 @@ class DirectTask:
 
     def __init__(self, folder: Path, device: str, rate: float = RATE) -> None:
         self.model = Direct().to(device)
-        self.optimisers = optimisers(self.model, rate, weight_decay=0.03)
+        self.optimisers = optimisers(self.model.named_parameters(), rate, weight_decay=0.03)
         self.batch, photographs = Batches(Photographs(folder), device), Photographs(folder, held_back=True)
         self.held_back = {
             group: [

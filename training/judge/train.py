@@ -24,7 +24,7 @@ WITH_DIRECT, DIRECT_ALONE = 0.38, 0.09  # shares of the examples
 class JudgeTask:
     def __init__(self, folder: Path, device: str, size: int) -> None:
         self.model, self.direct, self.device = Judge().to(device), trained("direct", device), device
-        self.optimisers, self.size = optimisers(self.model, RATE, weight_decay=0.1), size
+        self.optimisers, self.size = optimisers(self.model.named_parameters(), RATE, weight_decay=0.1), size
         self.held_back, self.used = list[Tensor](), list[Tensor]()
         for path in sorted(folder.glob("*.npy")):
             (self.used if int(path.stem) % HELD_BACK else self.held_back).extend(map(self.example, np.load(path)))

@@ -13,7 +13,7 @@ from deblur.priors.stages import Conditions, DataTerm, refine
 
 from .. import loop
 from ..checkpoints import Row
-from ..muon import Muon
+from ..muon import optimisers
 from .batches import CLIPPED, HELD_BACK, KNOWN, MISSING, PATCHES, Batch, Examples, squares
 from .model import Prior
 
@@ -25,10 +25,7 @@ class PriorTask:
         paths = sorted(folder.glob("*.npz"), key=lambda path: int(path.stem))
         self.held_back, self.examples = Examples(paths[:HELD_BACK], device), Examples(paths[HELD_BACK:], device)
         self.model, self.size, self.precision = Prior().to(device), size, precision
-        pairs = zip(self.model.names, self.model.values, strict=True)
-        hidden = [value for name, value in pairs if value.ndim == 4 and not name.endswith("last")]
-        others = [value for value in self.model.values if all(value is not each for each in hidden)]
-        self.optimisers = Muon(hidden, rate, weight_decay=0.02), torch.optim.Adam(others, rate / 5, fused=True)
+        self.optimisers = optimisers(zip(self.model.names, self.model.values, strict=True), rate, weight_decay=0.02)
 
     def batch(self, step: int) -> loop.Batch:
         return list(self.examples.draw(np.random.default_rng(step), self.size).values())

@@ -12,15 +12,16 @@ import numpy as np
 from ...backend import threads
 from ...backend.fourier import power
 from ...psf import gaussian
+from .. import shapes
 from ..candidate import Candidate
 from ..canvas import Canvas
-from ..cartoon import Ground, cartoon, refitted
-from ..kernel import WIDEST, ZOOM, extent, reframe, unit
+from ..cartoon import Ground, cartoon, regression
+from ..kernel import WIDEST, ZOOM, descend, extent, reframe, unit
 from ..search import Search
 from ..views import MIN_SIDE, Views
 
 _SIDE = 320
-_ROUNDS = 9
+_ROUNDS = 7
 _MARGIN = 8
 
 
@@ -68,11 +69,12 @@ class Sketch(NamedTuple):
     kernel: np.ndarray
     level: int
     style: Style
+    denoiser: shapes.Denoiser
 
     @classmethod
-    def first(cls, views: Views, style: Style) -> "Sketch":
+    def first(cls, views: Views, style: Style, denoiser: shapes.Denoiser = shapes.denoised) -> "Sketch":
         level = min(int(math.log(min(views.shape) / MIN_SIDE, ZOOM)), style.coarsest)
-        return cls(unit(np.pad(gaussian(style.start), 1)), level, style)._fitted(views)
+        return cls(unit(np.pad(gaussian(style.start), 1)), level, style, denoiser)._fitted(views)
 
     def down(self, views: Views, finest: int) -> "Sketch":
         """Carried down the pyramid to a level, or for as long as the kernel is of a handy size."""
@@ -92,16 +94,17 @@ class Sketch(NamedTuple):
         return int(min(side * self.style.reach + 1.5, side / 6, _SIDE / 6))
 
     def _fitted(self, views: Views) -> "Sketch":
-        kernel, level, style = self
+        kernel, level, style, denoiser = self
         view = views.view(ZOOM**level, _SIDE if level < 3 else _SIDE * 3 // 4, gamma=style.gamma)
         canvas = Canvas(view, kernel.shape)
-        weight = (canvas.roughness + 0.02) ** style.whitening
         plain = Ground(canvas, view, max(kernel.shape) + 4, style.ground) if style.ground else None
         for cost in style.cost * 1.3 ** min(level - 2, 3) * np.geomspace(2, 1, _ROUNDS):
             transfer = canvas.transfer(kernel)
             edges, image = cartoon(canvas, transfer.conj() * canvas.spectrum, power(transfer), float(cost), plain)
             canvas.follow(transfer * image)
             penalty = style.penalty / (2 * extent(kernel) * (kernel**2).sum()) ** style.thinning
-            kernel = refitted(kernel, transfer, canvas, canvas.forward(edges), weight, penalty)
+            slope, curvature = regression(transfer, canvas, canvas.forward(edges), style.whitening)
+            fitted = descend(kernel, canvas, slope, curvature, penalty * (curvature * power(transfer)).mean(), 12)
+            kernel = denoiser(shapes.planes(fitted, kernel, canvas, slope, curvature, is_sketch=True))
             kernel = reframe(kernel * (kernel > 0.01 * kernel.max()), _MARGIN, self._reach(views))
         return self._replace(kernel=kernel)

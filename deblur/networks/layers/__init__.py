@@ -4,20 +4,21 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
-import numpy as np
 import torch
 from torch import nn
 
+from ...backend.graphs import read_weights
 from .direct import Direct
 from .judge import Judge
+from .shapes import Shapes
 
-MODELS: dict[str, type[nn.Module]] = {"direct": Direct, "judge": Judge}
+MODELS: dict[str, type[nn.Module]] = {"direct": Direct, "judge": Judge, "shapes": Shapes}
 
 
 @cache
 def trained(name: str, device: Any = "cpu") -> nn.Module:
     """With the shipped weights, ready to run."""
     model = MODELS[name]()
-    with (resources.files("deblur.networks") / "trained" / f"{name}.npz").open("rb") as file, np.load(file) as stored:
-        model.load_state_dict({key: torch.asarray(stored[key]) for key in stored.files})
+    weights = read_weights(resources.files("deblur.networks") / "trained" / f"{name}.npz")
+    model.load_state_dict({key: torch.asarray(values) for key, values in weights.items()})
     return model.to(device).requires_grad_(False).eval()

@@ -1,0 +1,1 @@
+"""The denoiser of kernels."""
