@@ -60,7 +60,7 @@ UNIFORM = {"none": 5, "shake": 9, "motion": 1.5, "gaussian": 2, "disk": 2, "soft
 VARYING = {"none": 2, "shake": 5, "gaussian": 0.5, "roll": 4, "corners": 2.5, "subject": 3, "depth": 2, "ramp": 1}
 NAMED = {"none": "gaussian", "corners": "gaussian", "soft-disk": "disk", "subject": "motion"} | {m: m for m in MODELS}
 PARTLY = "subject", "depth", "ramp", "corners"  # the blurs that leave a part sharp
-SCENES = {"photograph": 12, "print": 2.5, "drawing": 2, "pattern": 1, "wall": 0.5, "night": 3}
+SCENES = {"photograph": 12, "print": 2.5, "drawing": 2, "pattern": 1, "wall": 0.5, "night": 3, "floodlit": 1.5}
 LENGTHS = {"shake": (7, 110), "roll": (8, 35), "motion": (6, 40), "subject": (8, 25), "corners": (6, 13)}
 
 
