@@ -20,23 +20,30 @@ from deblur.camera import depth, kind
 from .simulator import SCENES, Camera, Photographs, simulate
 from .simulator.cameras import ToneCurve
 from .simulator.instruments import SUBJECTS, measure, series
-from .simulator.sampling import log_uniform
+from .simulator.sampling import choose, log_uniform
 from .simulator.specimens import STRUCTURES
 
 HIDDEN, STEPS = 32, 2000
 JITTER = 0.25  # of each feature's deviation: noise that is added in training, as real pictures are not simulated ones
 MORE = {"photograph": 5, "deep_sky": 3, "print": 3, "spotlit": 2}  # times as many examples, where they vary most
+LONG = 0.2  # the share of shots with a long shake
 Rows = list[dict[str, float]]
 
 
 def shot(photographs: Path, scene: str, number: int) -> np.ndarray:
-    """A third are grey, and some are linear light with white noise, as arrays and raw files are."""
+    """A third are grey, and some are linear light with white noise, as arrays and raw files are.
+
+    Some are shaken across much of the frame, which leaves streaks that are much like a planet's belts.
+    """
     rng, camera = np.random.default_rng([28, number]), None
     if rng.random() < 0.4:
         curve = ToneCurve() if rng.random() < 0.5 else ToneCurve(1, 0.005)
         camera = Camera(read_noise=log_uniform(rng, 0.001, 0.03) / curve.gamma**2, curve=curve)
     pictures = Photographs(photographs, held_back=number % 5 == 0)
-    planes = simulate(pictures, [28, number], _side(rng), scene=scene, camera=camera).blurred.numpy()
+    side = _side(rng)
+    long = {"blur": choose(rng, {"shake": 2, "motion": 1}), "length": side * rng.uniform(0.05, 0.22)}
+    blur = long if rng.random() < LONG else {}
+    planes = simulate(pictures, [28, number], side, scene=scene, camera=camera, **blur).blurred.numpy()
     return planes.mean(0, keepdims=True) if rng.random() < 0.35 else planes
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import integrate, ndimage, optimize, stats
+from scipy import integrate, ndimage, optimize, signal, stats
 from skimage import data
 from skimage.feature import match_template
 
@@ -68,6 +68,21 @@ def test_the_spectrum_gives_the_noise_and_prefers_the_true_kernel():
     assert spectrum.noise(true) == pytest.approx(0.01, rel=0.25)
     for other in np.ones((1, 1)), true.T, psf.shake(15, 2), psf.disk(5):
         assert spectrum.misfit(true) < 0.8 * spectrum.misfit(other)
+
+
+def test_the_denoiser_brings_a_refined_kernel_nearer_to_the_truth():
+    def likeness(kernel, true):
+        return signal.correlate(kernel, true).max() / np.linalg.norm(kernel) / np.linalg.norm(true)
+
+    leads = []
+    for seed, scene in enumerate([data.camera(), data.brick(), data.coins(), data.moon()]):
+        true = psf.shake(21, seed)
+        blurred = ndimage.convolve(scene / 255, true)[40:264, 100:324]
+        view = Views(np.random.default_rng(seed).normal(blurred, 0.01)).view(1, 224)
+        start, sigma = ndimage.gaussian_filter(np.pad(true, 4), 1.2).astype("f4"), 0.01 / view.unit
+        plain = posterior.refine(view, start, sigma, denoiser=lambda planes: planes[0])
+        leads.append(likeness(posterior.refine(view, start, sigma), true) - likeness(plain, true))
+    assert np.mean(leads) > 0.01
 
 
 def test_views_go_where_the_usable_texture_is():

@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
 import torch
+from scipy import ndimage
 
+from deblur import psf
 from deblur.networks import graphs
 from deblur.networks.layers import trained
 from deblur.networks.layers.direct import REACH
 from deblur.networks.scale import CELL
 from training.direct.examples import PLANES, example
 from training.judge import examples
+from training.shapes.examples import target
 from training.simulator import Camera, simulate
 
 
@@ -41,6 +44,24 @@ def test_the_shipped_graphs_agree_with_the_committed_weights(model):
     actual = *graphs.direct(picture.numpy()), *graphs.judge(*(each.numpy() for each in inputs), 3.0)
     for ours, theirs in zip(actual, expected, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4, rtol=1e-3)
+
+
+def test_the_shipped_denoiser_of_kernels_agrees_with_its_weights():
+    planes = torch.rand(2, 6, 16, 48, generator=torch.Generator().manual_seed(0)) / 400
+    planes[:, 4] = 1
+    np.testing.assert_allclose(graphs.shapes(planes.numpy()), trained("shapes")(planes), atol=1e-5)
+
+
+@pytest.mark.parametrize("shift", [(0, 0), (3, -2)])
+def test_a_kernels_target_is_the_truth_where_the_kernel_lies(shift):
+    truth = psf.shake(13, 2)
+    moved = np.roll(np.pad(truth, 6), shift, (0, 1))
+    np.testing.assert_allclose(target(truth, ndimage.gaussian_filter(moved, 1), 1, 0), moved, atol=0.05 * truth.max())
+
+
+def test_a_kernels_target_shrinks_with_the_picture():
+    expected = np.pad(psf.gaussian(2), 3)
+    np.testing.assert_allclose(target(psf.gaussian(4), expected, 2, 0), expected, atol=0.03 * expected.max())
 
 
 def test_the_truth_is_moved_to_where_a_result_lies(photographs):
