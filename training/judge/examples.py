@@ -115,7 +115,8 @@ def found(light: np.ndarray, is_sketched: bool, rng: Generator) -> Iterator[tupl
     pixels = np.moveaxis(light, 0, -1).squeeze()
     search = Search(Observation(pixels, Axes.of_array(pixels.shape, 2, None, 1)), None, Settings(saturation=WHITE), ())
     if is_sketched:
-        sketch = shake.Sketch.first(search.views(), shake.STYLES[rng.integers(4)]).down(search.views(), 0).candidate()
+        views, style = search.views(), shake.STYLES[rng.integers(len(shake.STYLES))]
+        sketch = shake.Sketch.first(views, style).down(views, 0).candidate()
         other = models.fitted(search, choose(rng, {"motion": 2, "disk": 1, "gaussian": 1}), sketch)
         return ((each.psf, None) for each in (sketch, *islice(other, int(rng.random() < 0.4))) if each.radius >= SLIGHT)
     find.run(search)

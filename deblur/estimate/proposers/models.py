@@ -16,7 +16,7 @@ from . import shake
 
 def propose(name: str, search: Search) -> Iterator[Candidate]:
     """At the zoom of the best sketch, which tells how large the blur is."""
-    sketch = shake.sketched(search, ())[0] if search.model else search.leader
+    sketch = shake.sketched(search) if search.model else search.leader
     return fitted(search, name, sketch)
 
 

@@ -4,7 +4,6 @@ At each level it alternates between a cartoon of the image and the kernel.
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,29 +37,27 @@ class Style(NamedTuple):
 
 
 _FINE = Style(0.002, 0.6, 0.012, thinning=0, reach=1 / 6)
-_OTHERS = (
-    Style(0.004, 0.4, 0.03),
-    Style(0.007, 0.25, 0.045, reach=0.14),
-    Style(0.004, 0.4, 0.045, start=2, coarsest=5),  # for scenes that have no edges left when they are much reduced
-    Style(0.002, 0.4, 0.03, start=2, coarsest=5, gamma=2),
+STYLES = (
+    _FINE,
+    Style(0.002, 0.4, 0.03, start=2, coarsest=5, gamma=2),  # A scene may have no edges left when it is much reduced.
     Style(0.004, 0.4, 0.06, ground=0.5),  # for print and lights
 )
-STYLES = _FINE, *_OTHERS
 
 
 def propose(search: Search) -> list[Candidate]:
-    return sketched(search, _OTHERS)
-
-
-def sketched(search: Search, others: Sequence[Style]) -> list[Candidate]:
-    """Every style is tried on the coarse levels, which are cheap. The fine one and the best two others go on."""
+    """Every style is tried on the coarse levels, which are cheap. The fine one and the best other go on."""
     views = search.views()
-    fine, *rest = threads.stream(lambda style: Sketch.first(views, style).down(views, 2), [_FINE, *others])
+    fine, *rest = threads.stream(lambda style: Sketch.first(views, style).down(views, 2), STYLES)
     halfway = {sketch.candidate(): sketch for sketch in rest}
-    chosen = search.ranked(halfway)[:2]
-    fine, *late = threads.stream(lambda sketch: sketch.down(views, 0), [fine, *(halfway[each] for each in chosen)])
-    pairs = zip(chosen, late, strict=True)
-    return [fine.candidate(), *(a if b is halfway[a] else search.best([a, b.candidate()]) for a, b in pairs)]
+    best, *losers = search.ranked(halfway)
+    fine, late = threads.stream(lambda sketch: sketch.down(views, 0), [fine, halfway[best]])
+    return [fine.candidate(), best if late is halfway[best] else search.best([best, late.candidate()]), *losers]
+
+
+def sketched(search: Search) -> Candidate:
+    """In the fine style alone."""
+    views = search.views()
+    return Sketch.first(views, _FINE).down(views, 0).candidate()
 
 
 class Sketch(NamedTuple):
