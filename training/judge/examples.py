@@ -38,17 +38,27 @@ from ..simulator.sampling import choose, log_uniform
 PLANES = 3, 3, 3, 1
 HELD_BACK = 12  # One shot in so many is of photographs that are held back.
 #: Each kind of shot: how often it is drawn, and its side. A `ruled` or `searched` one has the strength that the rule
-#: chooses, and the others a drawn one. A `long` blur is judged at half size. `sketched` has the search's first guesses.
-KINDS = {"quick": (58, 128), "long": (24, 256), "ruled": (5, 160), "sketched": (12, 176), "searched": (1, 256)}
+#: chooses, and the others a drawn one. A `long` blur is judged at half size. A `reduced` one stands for a large picture
+#: at that scale, which has next to no noise. `sketched` has the search's first guesses.
+KINDS = {
+    "quick": (47, 128),
+    "reduced": (22, 128),
+    "long": (13, 256),
+    "ruled": (4, 160),
+    "sketched": (13.3, 176),
+    "searched": (0.7, 256),
+}
+SEARCHED = "sketched", "searched"
 WHITE = 0.99
 SCENES = {
-    "photograph": 0.66,
+    "photograph": 0.53,
+    "tone-mapped": 0.14,
     "print": 0.08,
     "drawing": 0.03,
     "pattern": 0.03,
     "wall": 0.03,
     "night": 0.08,
-    "floodlit": 0.09,
+    "floodlit": 0.08,
 }
 #: Each kind of blur: how often it is drawn where the PSF is given and where it is sought, and its range of lengths.
 BLURS = {
@@ -65,8 +75,8 @@ BLURS = {
     "parallax": (0, 32, 8, 34),
 }
 ERRORS = {
-    "none": 4,
-    "rough": 2.8,
+    "none": 4.5,
+    "rough": 3.2,
     "turned": 1.6,
     "resized": 1.2,
     "cut": 0.8,
@@ -76,13 +86,18 @@ ERRORS = {
 }
 
 
-def shot_for(photographs: Photographs, rng: Generator, side: int, is_searched: bool, zoom: int = 1) -> Shot:
+def shot_for(photographs: Photographs, rng: Generator, side: int, kind: str) -> Shot:
+    is_searched, zoom = kind in SEARCHED, 1 + (kind == "long")
     blur = choose(rng, {name: row[is_searched] for name, row in BLURS.items()})
     scene, camera = choose(rng, SCENES), None
     if rng.random() < 0.3:  # Arrays, scans and raw files have met no phone.
         curve = ToneCurve() if rng.random() < 0.4 else ToneCurve(1, 0.005)
         camera = Camera(rng.random() < 0.3, read_noise=log_uniform(rng, 0.002, 0.04) / curve.gamma**2, curve=curve)
     length, caption = min(zoom**1.6 * log_uniform(rng, *BLURS[blur][2:]), side / 4), rng.random() < 0.08
+    if kind == "reduced":
+        curve = ToneCurve() if rng.random() < 0.4 else ToneCurve(1, 0.005)
+        camera = Camera(rng.random() < 0.1, read_noise=log_uniform(rng, 0.0005, 0.005) / curve.gamma**2, curve=curve)
+        length = rng.uniform(0.4, 0.85) * BLURS[blur][3]
     shot = simulate(
         photographs, rng.integers(2**62), side, scene=scene, blur=blur, length=length, camera=camera, caption=caption
     )
@@ -98,9 +113,8 @@ def partly_sharp(shot: Shot, rng: Generator) -> Shot:
     return replace(shot, blurred=sharp.where(inside, shot.blurred), blur_size=shot.blur_size * ~inside)
 
 
-def given(shot: Shot, rng: Generator) -> np.ndarray:
+def given(shot: Shot, error: str, rng: Generator) -> np.ndarray:
     """A PSF as a user or an estimate may give it."""
-    error = "other" if shot.blur == "none" else choose(rng, ERRORS)
     if error == "other":
         size = log_uniform(rng, 3, 25)
         others = psf.shake(size + 2, int(rng.integers(2**31))), psf.disk(size / 3), psf.gaussian(size / 8)
@@ -142,8 +156,9 @@ def examples(photographs: Photographs, number: int) -> Iterator[np.ndarray]:
     """Where there is no blur the target is the input itself, with its noise and halos. Elsewhere it is the truth."""
     rng = np.random.default_rng([24, number])
     kind = choose(rng, {name: weight for name, (weight, _) in KINDS.items()})
-    is_searched, zoom = kind in ("sketched", "searched"), 1 + (kind == "long")
-    shot = shot_for(photographs, rng, KINDS[kind][1], is_searched, zoom)
+    is_searched, zoom = kind in SEARCHED, 1 + (kind == "long")
+    shot = shot_for(photographs, rng, KINDS[kind][1], kind)
+    errors = ["other" if shot.blur == "none" else choose(rng, ERRORS) for _ in range(1 + (kind == "ruled"))]
     curve = shot.camera.curve  # A file's tag is near its camera's curve at best.
     curve = ToneCurve(rng.choice([2.35, 1.5, 1], p=[0.7, 0.2, 0.1])) if curve.shoulder else curve
     light, truth = (curve.decode(each).numpy() for each in (shot.blurred, shot.truth))
@@ -152,8 +167,9 @@ def examples(photographs: Photographs, number: int) -> Iterator[np.ndarray]:
     blurred, truth, is_blurred = encoding.encode(light), encoding.encode(truth), (shot.blur_size - 0.5).clamp(0, 1)
     strength = None
     if kind not in ("ruled", "searched"):  # The rule's choice follows the noise, and what the model fails to explain.
-        strength = np.hypot(1.2 * noise.estimate(light.mean(0)).sigma, light.std() * log_uniform(rng, 0.005, 0.07))
-    stated = ((given(shot, rng), None) for _ in range(1 + (kind == "ruled")))
+        misfit = log_uniform(rng, 0.004, 0.06) / (2.5 if errors[0] == "none" and not is_searched else 1)
+        strength = np.hypot(1.2 * noise.estimate(light.mean(0)).sigma, light.std() * misfit)
+    stated = ((given(shot, error, rng), None) for error in errors)
     for kernel, subject in found(light, kind == "sketched", rng) if is_searched else stated:
         options = {"method": "learned", "parameter": strength, "saturation": WHITE, "only": subject}
         result = restore(np.moveaxis(light, 0, -1).squeeze(), kernel, **options)

@@ -35,7 +35,7 @@ class Trial(NamedTuple):
 
 
 def trial(photographs: Photographs, seed: list[int], folder: Path) -> Trial | None:
-    shot = shot_for(photographs, np.random.default_rng(seed), SIDE, is_searched=True)
+    shot = shot_for(photographs, np.random.default_rng(seed), SIDE, "searched")
     write_image(folder / "in.png", np.rint(255 * shot.blurred.permute(1, 2, 0).squeeze().numpy()).astype("u1"))
     try:
         outcome = restore_file(folder / "in.png", folder / "out.png", overwrite=True, workers=1).verdict.outcome

@@ -16,7 +16,8 @@ from .sampling import Shape, log_uniform, smooth_field
 
 #: Each kind of scene, and how often it is drawn.
 SCENES = {
-    "photograph": 0.63,
+    "photograph": 0.6,
+    "tone-mapped": 0.03,
     "print": 0.08,
     "drawing": 0.05,
     "pattern": 0.02,
@@ -41,6 +42,8 @@ class Scenes:
         match self.kind:
             case "photograph":
                 return self._photograph(shape)
+            case "tone-mapped":
+                return self._tone_mapped(shape)
             case "night":
                 return self._night(shape)
             case "floodlit":
@@ -81,6 +84,14 @@ class Scenes:
             light = light + log_uniform(rng, 3, 60) * (light - 0.85).relu()
         exposure = log_uniform(rng, 0.25, 1.8) if rng.random() < 0.4 else 1
         return light * light.new_tensor(exposure * rng.lognormal(0, 0.06, (3, 1, 1)))
+
+    def _tone_mapped(self, shape: Shape) -> Tensor:
+        """A busy photograph whose local contrast has been raised, as by an editor or a phone."""
+        rng, crops = self.rng, (self.photographs.crop(self.rng, shape) for _ in range(3))
+        busiest = max(crops, key=lambda pixels: abs(np.diff(pixels[::4, :, 1].astype("f4"))).mean())
+        values = torch.asarray(busiest, device=self.device).permute(2, 0, 1) / 255
+        base = gaussian(values, log_uniform(rng, 2, 12))
+        return self.decode((base + rng.uniform(1, 2.2) * (values - base)).clamp(0, 1))
 
     def _wall(self, shape: Shape) -> Tensor:
         """A dim photograph, most of which a flat dark surface hides."""
