@@ -47,13 +47,15 @@ def learned(problem: Problem, strengths: Iterable[float]) -> Iterator[Point]:
 def _effort(problem: Problem) -> float:
     """It is the scene past the frame that settles slowly. Where that is little, the stages make up for fewer steps.
 
-    The share is that of the whole frame, so that every tile takes as many.
+    The share is that of the whole frame, so that every tile takes as many. Past some 50 steps, only what is clipped
+    still gains.
     """
     blur = problem.operator
     if not isinstance(blur, Convolution) or blur.wraps:
         return 1.0
     unseen = 1 - math.prod(n / (n + k - 1) for n, k in zip(blur.extent, blur.reach, strict=True))
-    return min(25 * unseen - 0.75, 2)
+    clipped = 0 if (saturated := problem.likelihood.saturated) is None else float(to_host(saturated).mean())
+    return min(25 * unseen - 0.75, 2, 50 * (1 + 5 * clipped) / usual_steps(problem))
 
 
 def _refined(problem: Problem, system: Diagonal | Iterative, strength: float) -> Array:
