@@ -54,8 +54,8 @@ def rolled():
 def test_the_gradient_of_a_paths_cost_is_that_of_finite_differences(rolled):
     views = Views(rolled[0])
     parts, values = roll.Parts(views, views.cells(3, 1), 1), np.array([2.0, 1, 1.5, 0.5, -1, 0.3])
-    numeric = optimize.approx_fprime(values, lambda v: parts.cost(Trajectory.in_time(v.reshape(2, 3), 24))[0], 2e-3)
-    exact = parts.cost(Trajectory.in_time(values.reshape(2, 3), 24))[1].ravel()
+    numeric = optimize.approx_fprime(values, lambda v: parts.cost(Trajectory.in_time(v.reshape(2, 3), 24)), 2e-3)
+    exact = parts.cost_and_slope(Trajectory.in_time(values.reshape(2, 3), 24))[1].ravel()
     np.testing.assert_allclose(exact, numeric, atol=0.03 * abs(exact).max())
 
 

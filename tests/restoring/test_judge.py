@@ -201,7 +201,8 @@ def test_what_cannot_be_honoured_is_refused(image, options, words):
 
 
 def test_no_network_sees_a_measurement(tmp_path, monkeypatch):
-    monkeypatch.setattr(graphs, "_graph", lambda name: pytest.fail(f"{name} ran"))
+    for name in "direct", "judge":  # The denoiser sees only kernels.
+        monkeypatch.setattr(graphs, name, lambda *_, name=name: pytest.fail(f"{name} ran"))
     deblur.write_image(tmp_path / "a.ome.tif", deblur.Picture(SOFT[:80, :80, 1].astype("f4"), "YX"))
     for psf in "auto:disk", "disk:3":
         result = deblur.restore_file(tmp_path / "a.ome.tif", tmp_path / "b.tif", psf, overwrite=True)

@@ -1,7 +1,6 @@
 """A camera that rolled as it shook: a path of poses, fitted to the spectra of the frame's parts."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -51,7 +50,7 @@ def searched(search: Search) -> Iterator[Candidate]:
     values = rng.normal(size=(_STARTS, 2, 3)) * [[1], [0.35]] * rng.uniform(zoom, 6 * zoom, (_STARTS, 1, 1))
     starts = [Trajectory.in_time(each, 24) for each in values]
     with threadpool_limits(1):
-        costs = [cost for cost, _ in threads.stream(partial(coarse.cost, with_slope=False), starts)]
+        costs = list(threads.stream(coarse.cost, starts))
     fits = coarse.fits([starts[k] for k in np.argsort(costs)[:_FITS]], steps=_STEPS // 3)
     fits = coarse.fits([path for _, path in fits[: _FITS // 3]])
     if fits[0][0] > _PROMISING:
@@ -102,7 +101,7 @@ class Parts:
                 return start._replace(values=values.reshape(-1, 3) * self.zoom)
 
             def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
-                value, slope = self.cost(path(values))
+                value, slope = self.cost_and_slope(path(values))
                 return value, (slope * [1, 1, roll]).ravel() * self.zoom
 
             options = {"maxfun": steps, "maxiter": steps, "ftol": 1e-5, "gtol": 1e-7}
@@ -113,29 +112,35 @@ class Parts:
         with threadpool_limits(1):  # The products are small, so the threads are better spent on the starts.
             return sorted(threads.stream(fit, starts), key=lambda found: found[0])
 
-    def cost(self, path: Trajectory, with_slope: bool = True) -> tuple[float, np.ndarray]:
-        """The misfit as a share of that with no blur, and its gradient in the path's values.
+    def cost(self, path: Trajectory) -> float:
+        """The misfit as a share of that with no blur."""
+        return self._misfit(*self._factors(path))[0]
 
-        A kernel's transfer function is the mean over poses of exp(-2πi f·track), which separates by axis.
-        """
-        tracks = path.tracks(self.offsets).astype("f4")
-        down = _phasors(tracks[..., :1] * self.down.imag) * path.weights[:, None].astype("f4")
-        right = _phasors(tracks[..., 1:] * self.right.imag)
-        transfer = (down.swapaxes(1, 2) @ right)[:, self.bins]
-        passed = fourier.power(transfer) + _FLOOR
-        residual = self.observed - np.log(passed)
-        left = self._unexplained(residual)
-        cost = float(np.sum(left * residual)) / self.unblurred
-        if not with_slope:
-            return cost, np.zeros_like(path.values)
-
-        by_transfer = np.zeros((len(tracks), *self.bins.shape), "c8")
-        by_transfer[:, self.bins] = -4 * left / passed * transfer.conj()
+    def cost_and_slope(self, path: Trajectory) -> tuple[float, np.ndarray]:
+        """With its gradient in the path's values."""
+        down, right = self._factors(path)
+        cost, by_power, transfer = self._misfit(down, right)
+        by_transfer = np.zeros((len(down), *self.bins.shape), "c8")
+        by_transfer[:, self.bins] = 2 * by_power * transfer.conj()
         by_down = ((right @ by_transfer.swapaxes(1, 2)) * down @ self.down).real
         by_right = ((down @ by_transfer) * right @ self.right).real
         by_roll = by_down * self.offsets[:, 1:] - by_right * self.offsets[:, :1]
         slope = path.terms.T @ np.stack([by_down, by_right, by_roll], -1).sum(0)
         return cost, slope / self.unblurred
+
+    def _factors(self, path: Trajectory) -> tuple[np.ndarray, np.ndarray]:
+        """A kernel's transfer function is the mean over poses of exp(-2πi f·track), which separates by axis."""
+        tracks = path.tracks(self.offsets).astype("f4")
+        down = _phasors(tracks[..., :1] * self.down.imag) * path.weights[:, None].astype("f4")
+        return down, _phasors(tracks[..., 1:] * self.right.imag)
+
+    def _misfit(self, down: np.ndarray, right: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """The cost, the slope of its numerator in the power that is passed, and the transfer function."""
+        transfer = (down.swapaxes(1, 2) @ right)[:, self.bins]
+        passed = fourier.power(transfer) + _FLOOR
+        residual = self.observed - np.log(passed)
+        left = self._unexplained(residual)
+        return float(np.sum(left * residual)) / self.unblurred, -2 * left / passed, transfer
 
     def _unexplained(self, residual: np.ndarray) -> np.ndarray:
         """What the best smooth scene leaves of each part's log spectrum, times its weights."""
