@@ -28,39 +28,41 @@ from deblur.observation import Axes, Observation
 from deblur.settings import Settings
 
 WHITE, BORDER = 0.99, 16
-RESTORED = 6e5  # pixels, over the candidates of a shot that are picked at random
+RESTORED = 3e5  # pixels, over the candidates of a shot that are picked at random
 HELPED, FIELD = 0.7, 0.3  # dB: a gain that is clear, and one that pays for the work of restoring with a field
 RIDGE, RANKING = 1.5, 4  # the weights of the prior and of the pairs, beside that of one finalist
-# The means of the weights' Gaussian prior, which decides wherever the shots are too few. Those of `helps` on the first
-# two lines and those of `sharp` are rounded from a fit on 300 shots of a simpler simulator. The rest are by judgement.
+# The means of the weights' Gaussian prior, which decides wherever the shots are too few. They are from fits on 400
+# shots with a search that had no denoiser, and in part by judgement for the features that few shots have.
 PRIOR = {
     "helps": {
-        "one": -2,
-        "misfit": -2.3,
-        "mean cell": -2.8,
-        "density": -2.3,
-        "unblurred": -0.6,
-        "radius": -0.3,
-        "slight": -0.8,
-        "gaussian": -1.5,
-        "trails": 0.9,
-        "worst cell": -4,
-        "wide": -1,
-        "model": 1,
-        "field": -0.8,
-        "variation": 2,
-        "corners": 2.5,
-        "dip": 3,
-        "tone": -1,
+        "one": -2.24,
+        "misfit": -1.86,
+        "mean cell": -2.67,
+        "worst cell": -4.06,
+        "density": -2.03,
+        "unblurred": -0.43,
+        "radius": -0.42,
+        "slight": -0.96,
+        "wide": -1.11,
+        "model": 1.06,
+        "sketch": -0.31,
+        "gaussian": -0.63,
+        "trails": 0.58,
+        "field": -1.25,
+        "variation": 1.59,
+        "corners": 2.6,
+        "dip": 3.0,
+        "tone": -1.01,
     },
-    "sharp": {"one": -0.4, "misfit": 2.6, "density": 3.7, "radius": -0.4, "acuity": 3.7},
+    "sharp": {"one": -0.55, "misfit": 2.09, "density": 3.82, "radius": -1.31, "acuity": 3.59},
 }
 # How often each kind of blur is drawn, for a small and for a large shot, and the model that a user may name for it.
 UNIFORM = {"none": 5, "shake": 9, "motion": 1.5, "gaussian": 2, "disk": 2, "soft-disk": 1, "depth": 1.5, "ramp": 0.5}
-VARYING = {"none": 2, "shake": 5, "gaussian": 0.5, "roll": 4, "corners": 2.5, "subject": 3, "depth": 2, "ramp": 1}
+VARYING = {"none": 2, "shake": 9, "gaussian": 0.5, "roll": 4, "corners": 2.5, "subject": 3, "depth": 2, "ramp": 1}
 NAMED = {"none": "gaussian", "corners": "gaussian", "soft-disk": "disk", "subject": "motion"} | {m: m for m in MODELS}
 PARTLY = "subject", "depth", "ramp", "corners"  # the blurs that leave a part sharp
 SCENES = {"photograph": 12, "print": 2.5, "drawing": 2, "pattern": 1, "wall": 0.5, "night": 3, "floodlit": 1.5}
+LONG = 0.4  # the share of shakes that reach across much of the frame
 LENGTHS = {"shake": (7, 110), "roll": (8, 35), "motion": (6, 40), "subject": (8, 25), "corners": (6, 13)}
 
 
@@ -100,6 +102,7 @@ def searched(photographs: Path, number: int) -> Case | None:
     side = int(rng.uniform(*[(110, 280), (330, 460), (110, 280), (330, 460), (110, 280), (520, 640)][number % 6]))
     blur = choose(VARYING if side > 300 else UNIFORM)
     length = min(np.exp(rng.uniform(*np.log(LENGTHS.get(blur, (4, 18))))) * max(1, side / 400), side / 6)
+    length = side * rng.uniform(0.07, 0.2) if blur == "shake" and rng.random() < LONG else length
     camera = None
     if rng.random() < 0.55:  # Arrays, scans and raw files have met no phone.
         curve = ToneCurve() if rng.random() < 0.35 else ToneCurve(1, 0.005)
