@@ -30,7 +30,7 @@ from deblur.settings import Settings
 WHITE, BORDER = 0.99, 16
 RESTORED = 3e5  # pixels, over the candidates of a shot that are picked at random
 HELPED, FIELD = 0.7, 0.3  # dB: a gain that is clear, and one that pays for the work of restoring with a field
-RIDGE, RANKING = 1.5, 4  # the weights of the prior and of the pairs, beside that of one finalist
+RIDGE, RANKING = 8, 4  # the weights of the prior and of the pairs, beside that of one finalist
 # The means of the weights' Gaussian prior, which decides wherever the shots are too few. They are from fits on 400
 # shots with a search that had no denoiser, and in part by judgement for the features that few shots have.
 PRIOR = {
@@ -189,14 +189,18 @@ def logistic(x: np.ndarray, y: np.ndarray, weights: np.ndarray, prior: dict[str,
 
 
 def helps(shots: Sequence[Case]) -> dict[str, float]:
-    """One set of weights has two jobs: to tell whether a candidate helps, and which of two helps more."""
+    """One set of weights has two jobs: to tell whether a candidate helps, and which of two helps more.
+
+    Subjects are left out, since the gain of the whole frame says little of theirs.
+    """
     rows = []
     for case in shots:
-        x = np.array([list(features(trial).values()) for trial in case.trials])
-        gains = np.array([gain(case, trial) for trial in case.trials])
-        finalists = np.array([trial.is_finalist for trial in case.trials])
+        trials = [trial for trial in case.trials if trial.candidate.subject is None]
+        x = np.array([list(features(trial).values()) for trial in trials])
+        gains = np.array([gain(case, trial) for trial in trials])
+        finalists = np.array([trial.is_finalist for trial in trials])
         rows.append((x, gains > HELPED, finalists + 1 / len(x)))
-        worth = gains.clip(0) - FIELD * np.array([trial.candidate.varies for trial in case.trials])
+        worth = gains.clip(0) - FIELD * np.array([trial.candidate.varies for trial in trials])
         better, worse = np.nonzero(worth[:, None] > worth)
         share = (1 + 3 * (finalists[better] & finalists[worse])) * RANKING / len(x) ** 2
         rows.append((x[better] - x[worse], np.ones(len(better)), share * (worth[better] - worth[worse]).clip(max=2)))

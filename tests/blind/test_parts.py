@@ -75,7 +75,7 @@ def test_the_denoiser_brings_a_refined_kernel_nearer_to_the_truth():
         return signal.correlate(kernel, true).max() / np.linalg.norm(kernel) / np.linalg.norm(true)
 
     leads = []
-    for seed, scene in enumerate([data.camera(), data.brick(), data.coins(), data.moon()]):
+    for seed, scene in enumerate([data.camera(), data.brick(), data.coins(), data.gravel()]):
         true = psf.shake(21, seed)
         blurred = ndimage.convolve(scene / 255, true)[40:264, 100:324]
         view = Views(np.random.default_rng(seed).normal(blurred, 0.01)).view(1, 224)
