@@ -167,7 +167,8 @@ def examples(photographs: Photographs, number: int) -> Iterator[np.ndarray]:
     blurred, truth, is_blurred = encoding.encode(light), encoding.encode(truth), (shot.blur_size - 0.5).clamp(0, 1)
     strength = None
     if kind not in ("ruled", "searched"):  # The rule's choice follows the noise, and what the model fails to explain.
-        misfit = log_uniform(rng, 0.004, 0.06) / (2.5 if errors[0] == "none" and not is_searched else 1)
+        is_exact = errors[0] == "none" and not is_searched and shot.blur_size.std() < 0.01
+        misfit = log_uniform(rng, 0.004, 0.06) / (2.5 if is_exact else 1)
         strength = np.hypot(1.2 * noise.estimate(light.mean(0)).sigma, light.std() * misfit)
     stated = ((given(shot, error, rng), None) for error in errors)
     for kernel, subject in found(light, kind == "sketched", rng) if is_searched else stated:
