@@ -113,7 +113,7 @@ def _finalists(search: Search, found: Candidate) -> list[Candidate]:
     for each in *leaders, *search.ranked(search.evidence):
         is_cheap = each.part is None and (each is found or not each.varies)
         if is_cheap and each.radius >= search.least_radius and search.score(each) > least:
-            best.setdefault(each.proposer, each)
+            best.setdefault(each.proposer or "shake", each)  # A coarse sketch is no rival to what was made of it.
     return [found] if found in whole and not best else list(best.values())[:_FINALISTS]
 
 

@@ -17,7 +17,7 @@ from .kernel import descend, remoteness, unit
 from .views import View
 
 _SOFTNESS = 0.55  # even a sharp photograph has this much Gaussian blur, which is no part of the PSF
-_ROUNDS, _EVERY = 24, 6  # in all, and for each use of the denoiser
+_ROUNDS, _EVERY, _LAST = 24, 6, 3  # in all, for each use of the denoiser, and after the last, for the data alone
 _MOMENTUM = 0.7
 
 # The prior is a mixture of round Gaussians. Its shrinkage is tabulated against the gradient's length.
@@ -41,7 +41,7 @@ def refine(
         previous, cost = latest, penalty * (0.14 + 0.14 * remoteness(kernel))
         slope, curvature = lens * slope, lens**2 * curvature
         latest = descend(kernel, canvas, slope, curvature, cost, 20)
-        if left % _EVERY == 0:
+        if left % _EVERY == _LAST:
             previous = latest = denoiser(shapes.planes(latest, kernel, canvas, slope, curvature, is_sketch=False))
         kernel = unit(latest + _MOMENTUM * (latest - previous))
         transfer = lens * canvas.transfer(kernel)

@@ -20,7 +20,9 @@ def finished(search: Search) -> Candidate:
     if search.model is None:
         starts = [each for each in search.ranked(search.candidates) if not each.measured and each.radius >= SLIGHT]
         refined = list(threads.stream(partial(_refined, search), starts[:2]))
-        found = search.best([found, *refined])
+        # The score sees a kernel's fine errors less well than its likelihood does, so a refinement has a head start.
+        start = 0 if found.spec or found.trails else _WORTH
+        found = max([found, *search.ranked(refined)], key=lambda each: search.score(each) + start * (each in refined))
         # Where refinement made things worse, the kernel has run away into the scene's texture, and needs restraint.
         found = _polished(search, found, 1 if found in refined else 3)
     if len(search.tones) > 1 or search.tones[0]:
