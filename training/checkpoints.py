@@ -20,7 +20,7 @@ def save(state: dict[str, Any], checkpoint: Path) -> None:
     part.replace(checkpoint)
 
 
-def export(checkpoint: Path, weights: Path, kept: float = 0) -> None:
+def export(checkpoint: Path, weights: Path) -> None:
     """Write a checkpoint's averaged weights in float16, and its log.
 
     Parameters
@@ -29,16 +29,10 @@ def export(checkpoint: Path, weights: Path, kept: float = 0) -> None:
         As the loop wrote it.
     weights
         An ``.npz`` file. The log goes beside it, as ``.csv``.
-    kept
-        The share of the weights that are there to keep. A mean of the start and the end of a fine-tuning keeps much of
-        what each knew (Wortsman and others 2022).
     """
     stored = torch.load(checkpoint, "cpu")
     weights.parent.mkdir(parents=True, exist_ok=True)
-    state = stored["average"]
-    if kept:
-        state = {name: state[name].lerp(value, kept) for name, value in read_weights(weights).items()}
-    np.savez_compressed(weights, **{name: value.half().numpy() for name, value in state.items()})
+    np.savez_compressed(weights, **{name: value.half().numpy() for name, value in stored["average"].items()})
     write_log(stored["log"], weights)
 
 

@@ -22,10 +22,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("name", choices=layers.MODELS)
     parser.add_argument("checkpoint", type=Path, nargs="?")
-    parser.add_argument("--kept", type=float, default=0, help="the share of the present weights to keep")
     options = parser.parse_args()
     if options.checkpoint:
-        export(options.checkpoint, TRAINED / f"{options.name}.npz", options.kept)
+        export(options.checkpoint, TRAINED / f"{options.name}.npz")
     inputs = INPUTS[options.name]
     torch.onnx.export(
         layers.trained(options.name),
