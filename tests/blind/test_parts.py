@@ -8,10 +8,11 @@ from skimage.feature import match_template
 
 from deblur import psf
 from deblur.backend.fourier import power
-from deblur.estimate import posterior
+from deblur.estimate import posterior, shapes
 from deblur.estimate.canvas import Canvas
 from deblur.estimate.kernel import descend, finish
 from deblur.estimate.proposers.corners import theil_sen
+from deblur.estimate.proposers.shake import STYLES, Sketch
 from deblur.estimate.spectrum import Spectrum
 from deblur.estimate.views import CONTRAST, View, Views
 from deblur.operators.differences import gradient, gradient_adjoint
@@ -70,7 +71,7 @@ def test_the_spectrum_gives_the_noise_and_prefers_the_true_kernel():
         assert spectrum.misfit(true) < 0.8 * spectrum.misfit(other)
 
 
-def test_the_denoiser_brings_a_refined_kernel_nearer_to_the_truth():
+def test_the_denoiser_brings_a_sketch_nearer_to_the_truth():
     def likeness(kernel, true):
         return signal.correlate(kernel, true).max() / np.linalg.norm(kernel) / np.linalg.norm(true)
 
@@ -78,10 +79,12 @@ def test_the_denoiser_brings_a_refined_kernel_nearer_to_the_truth():
     for seed, scene in enumerate([data.camera(), data.brick(), data.coins(), data.gravel()]):
         true = psf.shake(21, seed)
         blurred = ndimage.convolve(scene / 255, true)[40:264, 100:324]
-        view = Views(np.random.default_rng(seed).normal(blurred, 0.01)).view(1, 224)
-        start, sigma = ndimage.gaussian_filter(np.pad(true, 4), 1.2).astype("f4"), 0.01 / view.unit
-        plain = posterior.refine(view, start, sigma, denoiser=lambda planes: planes[0])
-        leads.append(likeness(posterior.refine(view, start, sigma), true) - likeness(plain, true))
+        views = Views(np.random.default_rng(seed).normal(blurred, 0.01))
+        plain, denoised = (
+            likeness(Sketch.first(views, STYLES[0], denoiser).down(views, 0).kernel, true)
+            for denoiser in (lambda planes: planes[0], shapes.denoised)
+        )
+        leads.append(denoised - plain)
     assert np.mean(leads) > 0.01
 
 
