@@ -39,6 +39,6 @@ def framed(planes: np.ndarray) -> np.ndarray:
     return np.pad(planes, [(0, 0), *((0, -n % CELL) for n in planes.shape[1:])])
 
 
-def denoised(planes: np.ndarray) -> np.ndarray:
-    kernel = graphs.shapes(framed(planes)[None])[0, 0, : planes.shape[1], : planes.shape[2]]
+def denoised(planes: np.ndarray, network: Callable[[np.ndarray], np.ndarray] = graphs.shapes) -> np.ndarray:
+    kernel = network(framed(planes)[None])[0, 0, : planes.shape[1], : planes.shape[2]]
     return unit(kernel) if kernel.max() > 0 else planes[0]

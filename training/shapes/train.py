@@ -15,7 +15,6 @@ from torch import Tensor, fft, nn
 
 from deblur.backend import fourier, threads
 from deblur.estimate import shapes
-from deblur.estimate.kernel import unit
 from deblur.networks.layers.shapes import Shapes
 
 from .. import loop
@@ -77,8 +76,7 @@ def denoised(model: nn.Module, chance: float, rng: np.random.Generator, planes: 
     """As `shapes.denoised`, but with this model, and only by chance."""
     if rng.random() > chance:
         return planes[0]
-    kernel = model(torch.asarray(shapes.framed(planes)[None]))[0, 0, : planes.shape[1], : planes.shape[2]].numpy()
-    return unit(kernel) if kernel.max() > 0 else planes[0]
+    return shapes.denoised(planes, lambda batch: model(torch.asarray(batch)).numpy())
 
 
 def decibels(kernels: Tensor, targets: Tensor) -> Tensor:

@@ -119,9 +119,9 @@ class Parts:
     def cost_and_slope(self, path: Trajectory) -> tuple[float, np.ndarray]:
         """With its gradient in the path's values."""
         down, right = self._factors(path)
-        cost, by_power, transfer = self._misfit(down, right)
+        cost, left, passed, transfer = self._misfit(down, right)
         by_transfer = np.zeros((len(down), *self.bins.shape), "c8")
-        by_transfer[:, self.bins] = 2 * by_power * transfer.conj()
+        by_transfer[:, self.bins] = -4 * left / passed * transfer.conj()
         by_down = ((right @ by_transfer.swapaxes(1, 2)) * down @ self.down).real
         by_right = ((down @ by_transfer) * right @ self.right).real
         by_roll = by_down * self.offsets[:, 1:] - by_right * self.offsets[:, :1]
@@ -134,13 +134,13 @@ class Parts:
         down = _phasors(tracks[..., :1] * self.down.imag) * path.weights[:, None].astype("f4")
         return down, _phasors(tracks[..., 1:] * self.right.imag)
 
-    def _misfit(self, down: np.ndarray, right: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """The cost, the slope of its numerator in the power that is passed, and the transfer function."""
+    def _misfit(self, down: np.ndarray, right: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+        """The cost, the weighted residual, the power that is passed, and the transfer function."""
         transfer = (down.swapaxes(1, 2) @ right)[:, self.bins]
         passed = fourier.power(transfer) + _FLOOR
         residual = self.observed - np.log(passed)
         left = self._unexplained(residual)
-        return float(np.sum(left * residual)) / self.unblurred, -2 * left / passed, transfer
+        return float(np.sum(left * residual)) / self.unblurred, left, passed, transfer
 
     def _unexplained(self, residual: np.ndarray) -> np.ndarray:
         """What the best smooth scene leaves of each part's log spectrum, times its weights."""
