@@ -18,7 +18,6 @@ from torch import nn
 from deblur.camera import depth, kind
 
 from .simulator import SCENES, Camera, Photographs, simulate
-from .simulator.cameras import ToneCurve
 from .simulator.instruments import SUBJECTS, measure, series
 from .simulator.sampling import choose, log_uniform
 from .simulator.specimens import STRUCTURES
@@ -35,10 +34,8 @@ def shot(photographs: Path, scene: str, number: int) -> np.ndarray:
 
     Some are shaken across much of the frame, which leaves streaks that are much like a planet's belts.
     """
-    rng, camera = np.random.default_rng([28, number]), None
-    if rng.random() < 0.4:
-        curve = ToneCurve() if rng.random() < 0.5 else ToneCurve(1, 0.005)
-        camera = Camera(read_noise=log_uniform(rng, 0.001, 0.03) / curve.gamma**2, curve=curve)
+    rng = np.random.default_rng([28, number])
+    camera = Camera.plain(rng, 0.001, 0.03, curved=0.5) if rng.random() < 0.4 else None
     pictures = Photographs(photographs, held_back=number % 5 == 0)
     side = _side(rng)
     long = {"blur": choose(rng, {"shake": 2, "motion": 1}), "length": side * rng.uniform(0.05, 0.22)}

@@ -92,7 +92,6 @@ class Case:
 def searched(photographs: Path, number: int) -> Case | None:
     """Shot `number`, of which every fifth is cut from the photographs that are held back. None if it is refused."""
     from .simulator import Camera, Photographs, simulate
-    from .simulator.cameras import ToneCurve
 
     rng = np.random.default_rng([23, number])
 
@@ -103,10 +102,7 @@ def searched(photographs: Path, number: int) -> Case | None:
     blur = choose(VARYING if side > 300 else UNIFORM)
     length = min(np.exp(rng.uniform(*np.log(LENGTHS.get(blur, (4, 18))))) * max(1, side / 400), side / 6)
     length = side * rng.uniform(0.07, 0.2) if blur == "shake" and rng.random() < LONG else length
-    camera = None
-    if rng.random() < 0.55:  # Arrays, scans and raw files have met no phone.
-        curve = ToneCurve() if rng.random() < 0.35 else ToneCurve(1, 0.005)
-        camera = Camera(read_noise=np.exp(rng.uniform(-6.2, -4.4)) / curve.gamma**2, curve=curve)
+    camera = Camera.plain(rng, 0.002, 0.012, curved=0.35) if rng.random() < 0.55 else None
     pictures, shape = Photographs(photographs, number % 5 == 0), (side, int(side * rng.uniform(1, 1.15)))
     kinds = {"scene": choose(SCENES), "blur": blur, "length": length, "camera": camera}
     shot = simulate(pictures, [23, number], shape, **kinds, caption=False)

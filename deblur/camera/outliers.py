@@ -44,7 +44,8 @@ class Screen:
     def find(self, planes: np.ndarray) -> np.ndarray:
         """Where the outliers are, in float32 planes with no missing values."""
         found = np.zeros(planes.shape, bool)
-        if planes.ndim > 2 and min(planes.shape[-2:]) > _REACH:
+        is_bounded = min(self.lone, self.track) < np.inf  # Under no blur, nothing is too sharp.
+        if is_bounded and planes.ndim > 2 and min(planes.shape[-2:]) > _REACH:
             flat = planes.reshape(-1, *planes.shape[-2:])
             padded, marks = np.pad(flat, [(0, 0), (_REACH,) * 2, (_REACH,) * 2], "reflect"), found.reshape(flat.shape)
             rows = max(1, _BAND // flat.shape[2])

@@ -29,7 +29,7 @@ class Candidate:
     trails: int = 0  # how many light trails have its shape
     measured: tuple[psf.Loaded, ...] = ()  # each channel's PSF, if it is an instrument's and needs no picture to test
     chance: float | None = None  # that such a measurement is right; None if the file states it
-    proposer: str = ""
+    proposer: str = "shake"  # until another offers it
 
     @classmethod
     def of_instrument(

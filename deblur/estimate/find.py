@@ -20,11 +20,8 @@ from .search import Search
 from .views import Tone
 
 _BUDGET, _IF_WRONG = 9, 20  # of work: for any picture, and more by the chance that the leader does no good
-_FINALISTS, _NEAR, _HOPELESS = (
-    3,
-    2.5,
-    -7,
-)  # for the judge: how many, and their least log-odds below the leader and in all
+_FINALISTS = 3  # for the judge
+_NEAR, _HOPELESS = 2.5, -7  # their least log-odds, below the leader and in all
 
 
 def find_blur(
@@ -93,9 +90,7 @@ def _of_picture(search: Search, found: Candidate, specs: list[str]) -> Estimate:
         blur = _described(search, search.leader, specs).without_blur(search.sharp)
         blur = replace(blur, tone=search.tone_of(found), rivals=tuple(specs))
     finalists = tuple(_described(search, each, specs) for each in _finalists(search, found))
-    if (
-        blur.blurred and blur.subject is None
-    ):  # It won, if only as the user asked for it, so the judge is to give it a full hearing.
+    if blur.blurred and blur.subject is None:  # It won, so the judge is to give it a full hearing.
         finalists = tuple(replace(each, chance=max(0.5, each.chance or 0)) for each in finalists[:1]) + finalists[1:]
     if subjects := [each for each in search.candidates if each.part is not None]:
         finalists += (_moving(search, search.best(subjects), specs),)
@@ -107,13 +102,15 @@ def _finalists(search: Search, found: Candidate) -> list[Candidate]:
 
     A field takes many times as long to try, so it must have won here. Subjects are tried apart.
     """
+    if search.is_sharp:
+        return []
     whole = [each for each in search.candidates if each.part is None and each.kernel is not POINT]
     leaders = search.ranked(whole)[:1]
     best, least = dict[str, Candidate](), max([_HOPELESS, *(search.score(each) - _NEAR for each in leaders)])
     for each in *leaders, *search.ranked(search.evidence):
         is_cheap = each.part is None and (each is found or not each.varies)
         if is_cheap and each.radius >= search.least_radius and search.score(each) > least:
-            best.setdefault(each.proposer or "shake", each)  # A coarse sketch is no rival to what was made of it.
+            best.setdefault(each.proposer, each)  # A coarse sketch is no rival to what was made of it.
     return [found] if found in whole and not best else list(best.values())[:_FINALISTS]
 
 
@@ -139,10 +136,9 @@ def _described(search: Search, found: Candidate, specs: list[str]) -> Estimate:
     across = round(found.zoom * extent(found.at()))
     how = f"fitted as {found.spec}" if found.spec else f"{source}, {across} pixels across"
     doubt = f"the blur may be no {model}" if model else "it may differ across the frame, or too little detail shows it"
-    # A sketch may have been tested, but never proposed.
     return Estimate(
         (Loaded(kernel, (), None, label, found.spec),),
-        "motion" if found.subject is not None and mask is None else found.proposer or "shake",
+        "motion" if found.subject is not None and mask is None else found.proposer,
         found.reason or f"The blur was {how}.",
         float(expit(search.score(found))),
         doubt=doubt,

@@ -17,6 +17,8 @@ _WORTH = 0.3  # the gain in the score for which another round is made
 def finished(search: Search) -> Candidate:
     """The best kernel so far, refined, under its best tone curve, at the finest zoom at which it is of a handy size."""
     found = search.leader
+    if search.is_sharp:
+        return replace(found, tone=0) if search.tones[0] else found
     if search.model is None:
         starts = [each for each in search.ranked(search.candidates) if not each.measured and each.radius >= SLIGHT]
         refined = list(threads.stream(partial(_refined, search), starts[:2]))

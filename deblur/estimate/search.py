@@ -14,6 +14,8 @@ from .candidate import SLIGHT, Candidate
 from .kernel import POINT
 from .views import Tone, Views
 
+_SHARP = 0.9  # the chance of no blur from which no more work is spent on one for the whole frame
+
 
 class Search:
     """`model` is what the user asked for, if anything. Of the `tones`, None leaves the values as they are."""
@@ -48,6 +50,12 @@ class Search:
         """The chance that the picture has no blur, if none of the candidates helps. Its edges count too."""
         features = self.features(self.leader) | {"acuity": self.acuity}
         return float(special.expit(score.log_odds(score.FITTED["sharp"], features)))
+
+    @property
+    def is_sharp(self) -> bool:
+        """Plainly so, and the user has not said otherwise. Its corners or a moving subject may still be blurred."""
+        is_asked = self.model or self.settings.trail is not None
+        return not is_asked and self.score(self.leader) < 0 and self.sharp > _SHARP
 
     @cached_property
     def acuity(self) -> float:

@@ -67,9 +67,9 @@ def about(plan: Plan, light: Light) -> dict[str, Any]:
 def stored(result: Restoration, light: Light) -> dict[str, Any]:
     """The record for inside the output."""
     plan, blur, settings = result._plan, result._blur, result._plan.settings
-    record = result._with(_file=about(plan, light)).record() | {"psf": label(blur)}
+    warnings = [each.text for each in result.findings if each.warns and each.code != "file"]
+    record = result._with(_file=about(plan, light)).record() | {"psf": label(blur), "warnings": warnings}
     del record["findings"]  # Some are counted only once the file is being written.
-    record["warnings"] = [each.text for each in result.findings if each.warns and each.code != "file"]
     masks = {name: each for name, each in (("only", plan.only), ("mask", settings.mask)) if np.ndim(each) > 1}
     used: dict[str, Any] = {name: pack(np.asarray(each) != 0) for name, each in masks.items()}
     search = f"auto:{psfs.model_of(settings.psf) or ''}".rstrip(":") if psfs.is_auto(settings.psf) else None

@@ -54,7 +54,8 @@ def _effort(problem: Problem) -> float:
     if not isinstance(blur, Convolution) or blur.wraps:
         return 1.0
     unseen = 1 - math.prod(n / (n + k - 1) for n, k in zip(blur.extent, blur.reach, strict=True))
-    clipped = 0 if (saturated := problem.likelihood.saturated) is None else float(to_host(saturated).mean())
+    saturated, xp = problem.likelihood.saturated, namespace(problem.observed)
+    clipped = 0 if saturated is None else float(xp.mean(xp.astype(saturated, xp.float32)))
     return min(25 * unseen - 0.75, 2, 50 * (1 + 5 * clipped) / usual_steps(problem))
 
 

@@ -40,8 +40,9 @@ class _Map(NamedTuple):
     detail: np.ndarray  # a weight, since a flat place says nothing of its blur
 
     def size(self, share: float, box: Box = np.s_[:, :]) -> float:
-        """A quantile."""
-        at = np.quantile(self.log_size[box], share, weights=self.detail[box], method="inverted_cdf")
+        """A quantile. Both maps are smooth, so some of their pixels will do."""
+        sizes, weights = (each[box][::3, ::3] for each in (self.log_size, self.detail))
+        at = np.quantile(sizes, share, weights=weights, method="inverted_cdf")
         return max(math.expm1(at), 0.0)
 
     def densest(self, size: float) -> Box:

@@ -64,8 +64,10 @@ def raced(plan: Plan, observation: Observation, sample: Patch) -> tuple[Plan, Pa
     """
     blur = plan.blur
     assert blur is not None and blur.finalists is not None
-    focus = _focus(plan, observation, plain := _plain(plan, observation) if blur.finalists or blur.blurred else sample)
     finalists = tuple(each for each in blur.finalists if each.subject is None)
+    # The leader is mostly wanted, so another thread solves under it while this one finds the focus.
+    leading = threads.started(partial(_leading, plan, observation, *finalists[:1], sample=sample), bool(finalists))
+    focus = _focus(plan, observation, plain := _plain(plan, observation) if blur.finalists or blur.blurred else sample)
     bare, unchanged = plain, blur.without_blur(float(focus.is_sharp and not blur.blurred))
     is_free = plan.settings.has_focus or not blur.is_steered
     likely = (each for each in finalists if each.trust == 1 and blur.blurred and blur.subject is None)
@@ -78,8 +80,8 @@ def raced(plan: Plan, observation: Observation, sample: Patch) -> tuple[Plan, Pa
         for each in () if focus.is_sharp else _of_subject(observation, plan.settings, focus.box):
             ways.append(Way(each, _final(_solved(plan, observation, each, focus=focus), focus)))
     elif finalists:
-        leader = _solved(plan, observation, finalists[0], sample if finalists[0] is blur.finalists[0] else None)
-        leader, plain = leader.under(_judge(leader, None)), _unsolved(leader, plan)
+        leader = leading() if finalists[0] is blur.finalists[0] else _leading(plan, observation, finalists[0])
+        plain = _unsolved(leader, plan)
         # A Gaussian that is too wide leaves no rings for the judge to see, so only the search can speak for one.
         rivals = [each for each in finalists[1:] if each.proposer != "gaussian"]
         ways = [Way(finalists[0], leader), *threads.stream(partial(_beside, leader, plan), rivals)]
@@ -190,6 +192,13 @@ def _solved(
     (sample,) = sampling.of_photograph(plan, observation, [sample] if sample else sampling.sampled(plan, observation))
     sample = _on_subject(sample, plan, observation, focus) if focus else sample
     return sampling.tuned(sample, plan.settings.solvers("learned", 1, observation.truth is not None)[0])
+
+
+def _leading(plan: Plan, observation: Observation, blur: Estimate, sample: Patch | None = None) -> Patch:
+    """Solved at the rule's strength, and judged."""
+    leader = _solved(plan, observation, blur, sample)
+    _ = (leader := leader.under(_judge(leader, None))).judgements
+    return leader
 
 
 def _beside(leader: Patch, plan: Plan, blur: Estimate) -> Way:

@@ -89,19 +89,16 @@ ERRORS = {
 def shot_for(photographs: Photographs, rng: Generator, side: int, kind: str) -> Shot:
     is_searched, zoom = kind in SEARCHED, 1 + (kind == "long")
     blur = choose(rng, {name: row[is_searched] for name, row in BLURS.items()})
-    scene, camera = choose(rng, SCENES), None
-    if rng.random() < 0.3:  # Arrays, scans and raw files have met no phone.
-        curve = ToneCurve() if rng.random() < 0.4 else ToneCurve(1, 0.005)
-        camera = Camera(rng.random() < 0.3, read_noise=log_uniform(rng, 0.002, 0.04) / curve.gamma**2, curve=curve)
+    scene = choose(rng, SCENES)
+    camera = Camera.plain(rng, 0.002, 0.04, curved=0.4, grey=rng.random() < 0.3) if rng.random() < 0.3 else None
     length, caption = min(zoom**1.6 * log_uniform(rng, *BLURS[blur][2:]), side / 4), rng.random() < 0.08
     if kind == "reduced":
-        curve = ToneCurve() if rng.random() < 0.4 else ToneCurve(1, 0.005)
-        camera = Camera(rng.random() < 0.1, read_noise=log_uniform(rng, 0.0005, 0.005) / curve.gamma**2, curve=curve)
+        camera = Camera.plain(rng, 0.0005, 0.005, curved=0.4, grey=rng.random() < 0.1)
         length = rng.uniform(0.4, 0.85) * BLURS[blur][3]
     shot = simulate(
         photographs, rng.integers(2**62), side, scene=scene, blur=blur, length=length, camera=camera, caption=caption
     )
-    return partly_sharp(shot, rng) if shot.psf is not None and not is_searched and rng.random() < 0.13 else shot
+    return partly_sharp(shot, rng) if shot.psf is not None and not is_searched and rng.random() < 0.18 else shot
 
 
 def partly_sharp(shot: Shot, rng: Generator) -> Shot:

@@ -16,7 +16,6 @@ from deblur.observation import Axes, Observation, as_box
 from deblur.settings import Settings
 
 from ..simulator import Camera, Photographs, Shot, simulate
-from ..simulator.cameras import ToneCurve
 from ..simulator.sampling import choose, log_uniform
 
 SCENES = {"photograph": 62, "print": 14, "drawing": 3, "pattern": 2, "night": 7, "floodlit": 8, "spotlit": 4}
@@ -28,8 +27,7 @@ def shot_for(photographs: Photographs, rng: Generator) -> Shot:
     """Half are linear light with white noise, as arrays are, and as a large photograph nearly is once reduced."""
     side, blur, camera = int(rng.uniform(200, 420)), choose(rng, BLURS), None
     if rng.random() < 0.55:
-        curve = ToneCurve() if rng.random() < 0.25 else ToneCurve(1, 0.005)
-        camera = Camera(grey=True, read_noise=log_uniform(rng, 0.001, 0.015) / curve.gamma**2, curve=curve)
+        camera = Camera.plain(rng, 0.001, 0.015, curved=0.25, grey=True)
     length = side * (rng.triangular(0.015, 0.11, 0.18) if blur == "shake" else log_uniform(rng, 0.012, 0.1))
     kinds = {"scene": choose(rng, SCENES), "blur": blur, "length": length, "camera": camera}
     return simulate(photographs, rng.integers(2**62), side, **kinds, caption=False)

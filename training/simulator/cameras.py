@@ -91,6 +91,15 @@ class Camera:
             subsampling=int(rng.choice([0, 1, 2], p=[0.2, 0.1, 0.7])),
         )
 
+    @classmethod
+    def plain(cls, rng: Generator, least: float, most: float, curved: float, grey: bool = False) -> "Camera":
+        """With white noise in this range and no processing, as in arrays, scans and raw files.
+
+        A share `curved` of them store light under sRGB's curve, and the rest store it as it is.
+        """
+        curve = ToneCurve() if rng.random() < curved else ToneCurve(1, 0.005)
+        return cls(grey, read_noise=log_uniform(rng, least, most) / curve.gamma**2, curve=curve)
+
     def ideal(self, light: Tensor) -> Tensor:
         """The values in this camera's tones, with no noise and no processing."""
         return self._toned(self._raw(light))

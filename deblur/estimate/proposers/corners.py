@@ -7,6 +7,7 @@ import numpy as np
 from ... import psf
 from ...backend import threads
 from ...psf.field import joined
+from ...psf.geometry import is_round
 from ..candidate import Candidate
 from ..search import Search
 from ..spectrum import Spectrum
@@ -21,8 +22,10 @@ _LENS = 0.0055  # of the frame's shorter side: corners that are softer than this
 
 def propose(search: Search) -> Iterator[Candidate]:
     """A robust line through the widths of the frame's cells, if it surely rises."""
-    tone = search.leader.tone
-    views = search.views(tone)
+    leader = search.leader
+    if search.score(leader) > 0 and not is_round(leader.at()):  # A path explains the frame, and no lens draws one.
+        return
+    views = search.views(tone := leader.tone)
     zoom = max(1.0, float(views.shape.min()) / 2000)
     cells = [views.view(zoom, _CELL, cell) for cell in views.cells(5, 1.1)]
     if len(cells) < 10:

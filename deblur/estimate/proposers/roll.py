@@ -20,7 +20,6 @@ _SIDE, _NODES = 384, 7  # of a part, at most, and of the field
 _STARTS, _FITS, _FINALISTS, _STEPS = 600, 24, 5, 25
 _FLOOR = 0.02  # of a kernel's power spectrum: the taper fills in its zeros about so far
 _PROMISING = 0.93  # the share of the misfit that the search may leave, for a closer look to be worth its time
-_SHARP = 0.9  # the chance from which a picture is too sharp for a roll to be sought
 _NEEDED = 0.98  # the share of the misfit without roll that it may leave, for there to be any
 
 
@@ -29,7 +28,7 @@ def bent(search: Search) -> Iterator[Candidate]:
     leader = search.leader
     views, zoom = search.views(leader.tone), leader.zoom
     cells, side = views.cells(4, 1.5), 1.5 * views.shape.min() / 4 / zoom
-    if leader.radius < SLIGHT or len(cells) < 6 or side < max(4 * extent(leader.at()), 2 * MIN_SIDE):
+    if leader.radius < SLIGHT or len(cells) < 6 or side < max(4 * extent(leader.at()), 2 * MIN_SIDE) or search.is_sharp:
         return
     parts, path = Parts(views, cells, zoom), Trajectory.of_kernel(middle(leader.psf))
     ((without, level),) = parts.fits([start := path.thinned(zoom, 120)], roll=False)
@@ -44,7 +43,7 @@ def searched(search: Search) -> Iterator[Candidate]:
     views = search.views(tone)
     side = float(views.shape.min())
     zoom, cells = max(1.0, side / _COARSE), views.cells(5, 1.3)
-    if len(cells) < 8 or side < 0.8 * _COARSE or search.sharp > _SHARP:
+    if len(cells) < 8 or side < 0.8 * _COARSE or search.is_sharp:
         return
     coarse, rng = Parts(views, cells, zoom), np.random.default_rng(0)
     values = rng.normal(size=(_STARTS, 2, 3)) * [[1], [0.35]] * rng.uniform(zoom, 6 * zoom, (_STARTS, 1, 1))
