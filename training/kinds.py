@@ -1,6 +1,6 @@
 """Fit what tells the kinds of picture apart, and depth from time:  python -m training.kinds PHOTOGRAPHS
 
-It writes deblur/camera/fitted.json, and takes about ten minutes of a core. Every fifth example is held back.
+It writes deblur/camera/fitted.json, and takes about twenty minutes of a core. Every fifth example is held back.
 """
 
 import argparse
@@ -22,9 +22,16 @@ from .simulator.instruments import SUBJECTS, measure, series
 from .simulator.sampling import choose, log_uniform
 from .simulator.specimens import STRUCTURES
 
-HIDDEN, STEPS = 32, 2000
-JITTER = 0.25  # of each feature's deviation: noise that is added in training, as real pictures are not simulated ones
-MORE = {"photograph": 5, "deep_sky": 3, "print": 3, "spotlit": 2}  # times as many examples, where they vary most
+HIDDEN, STEPS, BATCH = 64, 8000, 512
+JITTER = 0.35  # of each feature's deviation: noise that is added in training, as real pictures are not simulated ones
+MORE = {
+    "photograph": 7,
+    "deep_sky": 1.5,
+    "print": 1.5,
+    "drawing": 0.5,
+    "pattern": 0.5,
+    "wall": 0.5,
+}  # times the examples
 LONG = 0.2  # the share of shots with a long shake
 Rows = list[dict[str, float]]
 
@@ -89,7 +96,8 @@ def _side(rng: Generator) -> int:
 def fitted(classes: dict[str, Rows], hidden: int) -> tuple[dict[str, list[float]], list[list[float]]]:
     """The first layer's weights by feature, and the last's by class, from all but every fifth of each class's rows.
 
-    With no hidden units, it is a logistic regression. Classes count alike.
+    With no hidden units, it is a logistic regression. Every row counts alike, so the fit is best where a common class
+    meets a rare one, as in use. The classes' shares are taken out, which leaves likelihoods.
     """
     used = [[row for k, row in enumerate(rows) if k % 5 and row] for rows in classes.values()]
     x = torch.tensor([[*row.values()][1:] for rows in used for row in rows])
@@ -100,7 +108,9 @@ def fitted(classes: dict[str, Rows], hidden: int) -> tuple[dict[str, list[float]
     optimiser = torch.optim.AdamW(model.parameters(), 0.01, weight_decay=0.03)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, STEPS)
     for _ in range(STEPS):
-        nn.functional.cross_entropy(model(x + JITTER * torch.randn_like(x)), labels, 1 / counts).backward()
+        some = torch.randint(len(x), [BATCH])
+        logits = model(x[some] + JITTER * torch.randn_like(x[some])) + counts.log()
+        nn.functional.cross_entropy(logits, labels[some]).backward()
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
@@ -116,11 +126,11 @@ def fitted(classes: dict[str, Rows], hidden: int) -> tuple[dict[str, list[float]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photographs", type=Path)
-    parser.add_argument("--examples", type=int, default=200, help="of each subject")
+    parser.add_argument("--examples", type=int, default=400, help="of each subject")
     options, kinds = parser.parse_args(), dict[str, Rows]()
     torch.manual_seed(0)
     for k, subject in enumerate([*SCENES, *SUBJECTS]):
-        numbers = range(10**5 * k, 10**5 * k + options.examples * MORE.get(subject, 1))
+        numbers = range(10**5 * k, 10**5 * k + int(options.examples * MORE.get(subject, 1)))
         name = SUBJECTS.get(subject, "print" if subject == "print" else "photo")
         examples = (
             counted(shot(options.photographs, subject, n), n) if subject in SCENES else measurement(subject, n)

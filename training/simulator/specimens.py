@@ -55,8 +55,17 @@ def nuclei(rng: Generator, shape: Shape) -> np.ndarray:
     return inside * np.exp(rng.uniform(0.1, 0.5) * cloud(rng, shape, rng.uniform(1, 3)))
 
 
+def nucleus(rng: Generator, shape: Shape) -> np.ndarray:
+    """One ellipsoid that the frame was cropped to, with chromatin and dark nucleoli."""
+    places, side = np.moveaxis(np.indices(shape), 0, -1) / shape - rng.uniform(0.4, 0.6, len(shape)), max(shape)
+    axes = np.linalg.qr(rng.normal(size=(len(shape),) * 2))[0] / rng.uniform(0.13, 0.42, len(shape))
+    inside = np.linalg.norm(places @ axes, axis=-1) < 1 + 0.04 * cloud(rng, shape, side / 10)
+    nucleoli = 1 - rng.uniform(0, 0.7) * (cloud(rng, shape, side * rng.uniform(0.02, 0.05)) > 1)
+    return inside * nucleoli * np.exp(rng.uniform(0.05, 0.3) * cloud(rng, shape, rng.uniform(1, 4)))
+
+
 STRUCTURES: dict[str, Callable[[Generator, Shape], np.ndarray]] = {
-    each.__name__: each for each in (filaments, puncta, membranes, nuclei)
+    each.__name__: each for each in (filaments, puncta, membranes, nuclei, nucleus)
 }
 
 
