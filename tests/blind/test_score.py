@@ -13,7 +13,7 @@ from skimage import data
 
 import deblur
 from deblur import psf
-from deblur.estimate import find, find_blur, score
+from deblur.estimate import find, find_blur, posterior, score
 from deblur.estimate.candidate import Candidate
 from deblur.estimate.proposers import PROPOSERS, Proposer, Round
 from deblur.estimate.search import Search
@@ -56,6 +56,19 @@ def test_dear_proposers_are_consulted_only_while_the_leader_is_in_doubt(kernel, 
     monkeypatch.setattr(find, "PROPOSERS", [first, dear])
     find_blur(shaken.observation, "disk", Settings())
     assert bool(asked) == consulted
+
+
+def test_a_plainly_sharp_picture_is_answered_with_no_refinement_and_no_finalist(monkeypatch):
+    monkeypatch.setattr(posterior, "refine", lambda *_: pytest.fail("a kernel was refined"))
+    found = find_blur(observation(data.camera()[::2, ::2] / 255), None, Settings())
+    assert not found.blurred and found.sharp > 0.9 and found.finalists == ()
+
+
+@pytest.mark.parametrize("kernel", [psf.shake(7, 1), psf.disk(2), psf.motion(6, 30)])
+def test_a_small_blur_is_not_plainly_sharp(kernel):
+    search = Search(observation(observe(SCENE[:160, :160], kernel, 0.004)[1]), None, Settings(), ())
+    find.run(search)
+    assert not search.is_sharp
 
 
 def test_stated_optics_end_the_search_unless_a_model_is_named():

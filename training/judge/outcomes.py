@@ -53,16 +53,17 @@ def main() -> None:
     parser.add_argument("photographs", type=Path)
     parser.add_argument("--shots", type=int, default=80)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--all", action="store_true", help="take every photograph, as none was trained on")
     options = parser.parse_args()
     torch.set_num_threads(1)
-    photographs = Photographs(options.photographs, held_back=True)
+    photographs = Photographs(options.photographs, held_back=None if options.all else True)
     with TemporaryDirectory() as folder:
         trials = [
             each for k in range(options.shots) if (each := trial(photographs, [25, options.seed, k], Path(folder)))
         ]
     print("| Outcome | Shots | Right | Mean gain, dB | Least gain, dB |\n|---|---|---|---|---|")
-    for outcome in OUTCOMES:
-        if among := [each for each in trials if each.outcome == outcome]:
+    for outcome in *OUTCOMES, "all":
+        if among := [each for each in trials if outcome in (each.outcome, "all")]:
             gains, right = [each.gain for each in among], sum(each.is_right for each in among)
             print(f"| `{outcome}` | {len(among)} | {right} | {np.mean(gains):+.1f} | {min(gains):+.1f} |")
 

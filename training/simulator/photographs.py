@@ -18,12 +18,12 @@ class Photographs:
     folder
         Holds JPEG, PNG or WebP files. Each is read on first use, and then kept in memory.
     held_back
-        Take the tenth that is held back for scoring, in place of the rest.
+        Take the tenth that is held back for scoring, in place of the rest. None takes them all.
     """
 
-    def __init__(self, folder: Path | str, held_back: bool = False) -> None:
+    def __init__(self, folder: Path | str, held_back: bool | None = False) -> None:
         paths = sorted(p for p in Path(folder).iterdir() if p.suffix.lower() in (".jpg", ".jpeg", ".png", ".webp"))
-        self.paths = [path for path in paths if (sha256(path.stem.encode()).digest()[0] < 26) == held_back]
+        self.paths = [path for path in paths if held_back in (None, sha256(path.stem.encode()).digest()[0] < 26)]
         if not self.paths:
             raise ValueError(f"{folder} has no photographs {'that are held back' if held_back else 'to train on'}")
         self._images: dict[Path, Image.Image] = {}
