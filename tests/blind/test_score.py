@@ -60,7 +60,7 @@ def test_dear_proposers_are_consulted_only_while_the_leader_is_in_doubt(kernel, 
 
 def test_a_plainly_sharp_picture_is_answered_with_no_refinement_and_no_finalist(monkeypatch):
     monkeypatch.setattr(posterior, "refine", lambda *_: pytest.fail("a kernel was refined"))
-    found = find_blur(observation(data.stereo_motorcycle()[0][::3, ::3, 1] / 255), None, Settings())
+    found = find_blur(observation(data.page() / 255), None, Settings())
     assert not found.blurred and found.sharp > 0.9 and found.finalists == ()
 
 
