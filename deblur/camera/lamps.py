@@ -38,7 +38,7 @@ class Lamps(NamedTuple):
 
 def trails(observed: np.ndarray, blur: Convolution, colours: int, white: float) -> np.ndarray | None:
     """The small, bright patches on a dark ground that may be lamps. They are sought in 2-D, under unknown borders."""
-    if observed.ndim != 3 or blur.boundary != "unknown" or blur.psf.min() < -0.01 * blur.psf.max():
+    if observed.ndim != 3 or blur.boundary != "unknown" or (not blur.uniform and blur.psf.min() < 0):
         return None
     found = np.zeros((len(observed) // colours, *observed.shape[1:]), bool)
     for marks, picture in zip(found, np.split(observed, len(found)), strict=True):
@@ -61,7 +61,7 @@ def _patches(brightest: np.ndarray, level: float, reach: tuple[int, ...]) -> np.
 
 def fit(whole: Problem, where: np.ndarray, white: float) -> Lamps | None:
     """The lamps behind the trails that are marked in `where`, under unknown borders."""
-    observed, blur, colours = whole.observed, whole.blur, whole.statistics.colours
+    observed, blur, colours = whole.observed, _positive(whole.blur), whole.statistics.colours
     missing = np.asarray(whole.likelihood.missing)
     layer, peaks = np.zeros((len(observed), *blur.shape), observed.dtype), np.zeros(observed.shape, bool)
     for first in range(0, len(observed), colours):
@@ -85,6 +85,14 @@ def fit(whole: Problem, where: np.ndarray, white: float) -> Lamps | None:
     glare = (glow > _GLARE * white).reshape(-1, colours, *glow.shape[1:]).any(1).repeat(colours, 0)
     layer = ndimage.grey_closing(layer, (1, 3, 3))  # Clipped data say nothing of the inside of a lamp.
     return Lamps(layer[:, *blur.frame], glow, ndimage.maximum_filter(glare, (1, 3, 3)), peaks)
+
+
+def _positive(blur: Convolution) -> Convolution:
+    """Without negative lobes. A camera's sharpening adds those, but only after the light has clipped."""
+    if blur.psf.min() >= 0:
+        return blur
+    psf = blur.psf.clip(0)
+    return Convolution(psf * (blur.psf.sum() / psf.sum()), blur.shape, blur.boundary, blur.extent)
 
 
 def _fitted(problem: Problem, white: float) -> np.ndarray | None:

@@ -41,8 +41,7 @@ def read(observation: Observation, box: Box, settings: Settings) -> Grey:
     frame = np.array([(-span.start, n - 1 - span.start) for span, n in zip(box, axes.size, strict=True)]).T
     lit = Views(image, white / peak, frame)
     lit = lit.without(faults_in(image)) if settings.outliers else lit
-    lights = _lights(lit)
-    return Grey(box, peak, lit, lit.without(lights) if 0.002 < lights.mean() < 0.3 else lit)
+    return Grey(box, peak, lit, without_lights(lit))
 
 
 def levels(planes: np.ndarray, observation: Observation, settings: Settings) -> Sequence[float]:
@@ -71,8 +70,8 @@ def colour_weights(planes: np.ndarray, white: float) -> np.ndarray:
     return (weights / weights.sum()).astype("f4")
 
 
-def _lights(views: Views) -> np.ndarray:
-    """What is clipped, or else small and far brighter than the rest. What is bright and large is the subject."""
+def without_lights(views: Views) -> Views:
+    """Less what is clipped, or else small and far brighter than the rest. What is bright and large is the subject."""
     sample = views.image[:: views.stride, :: views.stride]
     low, high = np.percentile(sample[np.isfinite(sample)], [16, 84])
     clipped = views.image > views.white * 0.999
@@ -80,4 +79,4 @@ def _lights(views: Views) -> np.ndarray:
     regions, count = ndimage.label(ndimage.maximum_filter(bright, 9 + 2 * (views.stride // 3)))
     are_lights = np.bincount(regions[bright], minlength=count + 1) < _SUBJECT * regions.size
     are_lights[regions[clipped]], are_lights[0] = True, False
-    return are_lights[regions]
+    return views.without(lights) if 0.002 < (lights := are_lights[regions]).mean() < 0.3 else views

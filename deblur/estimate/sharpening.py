@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage, special
 
 from ..errors import DeblurError
+from .grey import without_lights
 from .score import FITTED, log_odds
 from .spectrum import Spectrum
 from .views import Views
@@ -36,7 +37,7 @@ def amount_in(planes: np.ndarray, psf: np.ndarray, colour_noise: float) -> float
 
 def features(planes: np.ndarray, psf: np.ndarray, colour_noise: float) -> dict[str, float]:
     """What the weights multiply."""
-    spectrum = Spectrum(Views(planes.mean(0, dtype=float)).view(1, SIDE))
+    spectrum = Spectrum(without_lights(Views(planes.mean(0, dtype=float))).view(1, SIDE))
     slope, lens, _, middle, high = spectrum.parameters(psf)
     return {
         "one": 1.0,

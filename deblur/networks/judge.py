@@ -46,11 +46,16 @@ class Judge:
     def reach(self) -> int:
         return REACH * self.zoom
 
+    @property
+    def part(self) -> float:
+        """The most that is accepted of the deconvolution."""
+        return 0.5 if self.is_hedged else 1
+
     def __call__(self, before: np.ndarray, after: np.ndarray | None, corner: tuple[int, ...]) -> Judgement:
         """For planes of light and their deconvolution, if there is one, at this place in their frame."""
         scale, planes, values = Scale(self.zoom, before.shape[1:], corner), len(before), self.encoding.encode(before)
         restored = values if after is None else self.encoding.encode(after)
-        picture, part = scale.reduced(values.clip(*RANGE)), 0.5 if self.is_hedged else 1
+        picture, part = scale.reduced(values.clip(*RANGE)), self.part
         direct, has_psf = self._direct(picture)
         if (gate := None if has_psf is None else scale.enlarged(has_psf, 1).clip(0, 1)) is not None:
             restored = values + gate * (restored - values)
@@ -73,6 +78,11 @@ class Judge:
     def pooled(self, judgements: Iterable[Judgement]) -> "Judge":
         """A PSF that fits most places is likelier to fit the doubtful ones too, and likewise one that does not."""
         return replace(self, odds=math.exp(_POOLING * (min(expected(judgements)[1], MOSTLY) - _EVEN)))
+
+    def error(self, image: np.ndarray, truth: np.ndarray) -> float:
+        """The square error that can be seen in planes of light, on the scale of a judgement's sums."""
+        ours, true = (self.encoding.encode(np.minimum(each, self.white)) for each in (image, truth))
+        return float(np.sum((ours - true) ** 2, dtype=float)) / len(image) / (4 * self.zoom) ** 2
 
     def _lost_light(
         self, values: np.ndarray, change: np.ndarray, share: np.ndarray, rest: np.ndarray, dtype: np.dtype

@@ -22,6 +22,7 @@ from ..psf.geometry import spread
 from .binning import averaged
 
 _FITS = 0.1, 0.3  # the accepted shares between which an outlier goes from being detail to being a fault
+_LAMPS_LEFT = 0.25  # of their trails' square error: about 6 dB are gained under an estimated PSF
 _BOOST = 1.5  # the gain of the unsharp mask at the largest amount
 
 
@@ -159,9 +160,11 @@ class Patch:
         # Where the PSF does not fit, what was set aside is sharp detail, and comes back.
         back = (aside := before - cleaned) * np.interp(share, _FITS, (1, 0))
         if faults.lamps:  # Even a tenth of a trail would show, so a lamp goes with the better part of its surroundings.
-            taken, is_fault = np.interp(share, (0.5, MOSTLY), (0, 1)), faults.missing & ~faults.lamps.glare
+            taken, is_fault = np.interp(share / judge.part, (0.5, MOSTLY), (0, 1)), faults.missing & ~faults.lamps.glare
             back = np.where(is_fault, back, (1 - taken) * aside) + taken * camera.units.unit * faults.lamps.layer
-        for each, part in zip(judgements, split(back), strict=True):
+        for each, part, hidden in zip(judgements, split(back), split(aside), strict=True):
+            if faults.lamps:  # The judge has not seen the trails, so their removal is added to its account.
+                each.sums[:2] += judge.error(each.image + hidden, each.image + part) * np.array([1, _LAMPS_LEFT])
             each.image[...] += part
         return judgements
 
