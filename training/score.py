@@ -45,7 +45,6 @@ PRIOR = {
         "slight": -0.96,
         "wide": -1.11,
         "model": 1.06,
-        "sketch": -0.31,
         "gaussian": -0.63,
         "trails": 0.58,
         "field": -1.25,

@@ -1,7 +1,7 @@
 """What a proposer yields."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from .. import psf
 from ..psf.field import members, middle
 from ..psf.geometry import spread
 from ..psf.sampling import resampled
-from .kernel import POINT, WIDEST, ZOOM, extent, finish
+from .kernel import POINT, WIDEST, ZOOM, extent, finish, reframe
 
 SLIGHT = 1.2  # A blur whose RMS radius is under this many pixels is the softness of any photograph.
 
@@ -62,6 +62,12 @@ class Candidate:
     def variation(self) -> float:
         """The share of a typical node's light that lies elsewhere than in the middle's PSF."""
         return float(abs(members(self.kernel) - middle(self.kernel)).sum((1, 2)).mean() / 2)
+
+    def closer(self) -> "Candidate":
+        """A free form at its finest zoom. A reduced view hides flaws, so scores compare only on the finest."""
+        if (zoom := self.finest_zoom) > 0.8 * self.zoom:
+            return self
+        return replace(self, kernel=reframe(self.at(), 1, WIDEST, self.zoom / zoom), zoom=zoom)
 
     def at(self, fractions: np.ndarray | None = None) -> np.ndarray:
         """The kernel at this zoom for a place in the frame, or for its middle."""

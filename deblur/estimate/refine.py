@@ -6,7 +6,7 @@ from functools import partial
 from ..backend import threads
 from . import posterior
 from .candidate import SLIGHT, Candidate
-from .kernel import WIDEST, reframe
+from .kernel import reframe
 from .proposers import models
 from .search import Search
 
@@ -53,9 +53,8 @@ def _polished(search: Search, found: Candidate, penalty: float, rounds: int = _R
 
 
 def _closer(search: Search, found: Candidate) -> Candidate:
-    if (zoom := found.finest_zoom) > 0.8 * found.zoom or found.trails or found.radius < search.least_radius:
+    if (start := found.closer()) is found or found.trails or found.radius < search.least_radius:
         return found
     if found.spec:
-        return search.best(models.fitted(search, found.spec.partition(":")[0], replace(found, zoom=zoom)))
-    start = replace(found, kernel=reframe(found.at(), 1, WIDEST, found.zoom / zoom), zoom=zoom)
+        return search.best(models.fitted(search, found.spec.partition(":")[0], start))
     return _polished(search, search.best([start, _refined(search, start)]), 1)

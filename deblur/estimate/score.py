@@ -63,7 +63,7 @@ class Sample:
 
 def features(candidate: Candidate, evidence: Evidence, tone_rank: int) -> dict[str, float]:
     """What the weights multiply. The rank of the tone curve counts from the likeliest."""
-    radius, is_sketch = math.log(0.5 + candidate.radius), not (candidate.spec or candidate.trails or candidate.varies)
+    radius = math.log(0.5 + candidate.radius)
     return {
         "one": 1.0,
         "misfit": evidence.misfit,
@@ -75,7 +75,6 @@ def features(candidate: Candidate, evidence: Evidence, tone_rank: int) -> dict[s
         "slight": min(0, radius - 2) ** 2,  # It has little to give.
         "wide": math.log(max(1, 20 * candidate.radius / evidence.side)),  # Given room, a kernel takes up the scene.
         "model": min(1, -2.3 * evidence.misfit) * (candidate.spec is not None),  # A free form can bend to the scene.
-        "sketch": max(0, math.log(candidate.zoom / candidate.finest_zoom)) * is_sketch,  # A reduced view hides flaws.
         "gaussian": float(str(candidate.spec).startswith("gaussian")),
         "trails": min(candidate.trails, 12) / 12,
         "field": float(candidate.varies),

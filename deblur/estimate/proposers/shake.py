@@ -84,7 +84,7 @@ class Sketch(NamedTuple):
         return finer._fitted(views).down(views, finest)
 
     def candidate(self) -> Candidate:
-        return Candidate(reframe(self.kernel, 1), ZOOM**self.level)
+        return Candidate(reframe(self.kernel, 1), ZOOM**self.level).closer()
 
     def _reach(self, views: Views) -> int:
         side = min(views.shape) / ZOOM**self.level
