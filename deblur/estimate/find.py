@@ -92,6 +92,7 @@ def _of_picture(search: Search, found: Candidate, specs: list[str]) -> Estimate:
     finalists = tuple(_described(search, each, specs) for each in _finalists(search, found))
     if blur.blurred and blur.subject is None:  # It won, so the judge is to give it a full hearing.
         finalists = tuple(replace(each, chance=max(0.5, each.chance or 0)) for each in finalists[:1]) + finalists[1:]
+    finalists = tuple(each if each.trust == 1 else each.registered() for each in finalists)
     if subjects := [each for each in search.candidates if each.part is not None]:
         finalists += (_moving(search, search.best(subjects), specs),)
     return replace(blur, finalists=finalists, is_steered=bool(search.model or is_part or search.settings.trail))
@@ -100,7 +101,7 @@ def _of_picture(search: Search, found: Candidate, specs: list[str]) -> Estimate:
 def _finalists(search: Search, found: Candidate) -> list[Candidate]:
     """The leader, and the best of each other proposer that is near it.
 
-    A field takes many times as long to try, so it must have won here. Subjects are tried apart.
+    A field takes many times as long to try, so it must have won, or be a roll that leads. Subjects are tried apart.
     """
     if search.is_sharp:
         return []
@@ -108,7 +109,9 @@ def _finalists(search: Search, found: Candidate) -> list[Candidate]:
     leaders = search.ranked(whole)[:1]
     best, least = dict[str, Candidate](), max([_HOPELESS, *(search.score(each) - _NEAR for each in leaders)])
     for each in *leaders, *search.ranked(search.evidence):
-        is_cheap = each.part is None and (each is found or not each.varies)
+        is_cheap = each.part is None and (
+            each is found or not each.varies or (each in leaders and each.proposer == "roll")
+        )
         if is_cheap and each.radius >= search.least_radius and search.score(each) > least:
             best.setdefault(each.proposer, each)  # A coarse sketch is no rival to what was made of it.
     return [found] if found in whole and not best else list(best.values())[:_FINALISTS]

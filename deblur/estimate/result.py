@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..psf import Loaded
+from ..psf.geometry import on_median
 from .kernel import POINT
 
 
@@ -34,6 +35,20 @@ class Estimate:
     def trust(self) -> float:
         """What the judge's expected gain counts for. A PSF that was bent to the scene can look better than it is."""
         return 1.0 if self.chance is None or not self.blurred else min(1.0, 2 * self.chance)
+
+    def given(self, odds: float) -> "Estimate":
+        """After more evidence, with this likelihood ratio."""
+        assert self.chance is not None
+        return replace(self, chance=odds * self.chance / (odds * self.chance + 1 - self.chance))
+
+    def registered(self) -> "Estimate":
+        """Moved so that its result lies over the input, and a mix of the two shows no double edges.
+
+        The edges of a blurred picture lie at the PSF's median, which a faint tail leaves far from its centre of mass.
+        """
+        (psf,) = self.psfs
+        is_free = isinstance(psf.kernel, np.ndarray) and not psf.spec
+        return replace(self, psfs=(replace(psf, kernel=on_median(psf.kernel)),)) if is_free else self
 
     def without_blur(self, sharp: float) -> "Estimate":
         """For a picture that no PSF helps, and that is sharp by this chance."""

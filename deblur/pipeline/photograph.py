@@ -85,7 +85,7 @@ def raced(plan: Plan, observation: Observation, sample: Patch) -> tuple[Plan, Pa
         # A Gaussian that is too wide leaves no rings for the judge to see, so only the search can speak for one.
         rivals = [each for each in finalists[1:] if each.proposer != "gaussian"]
         ways = [Way(finalists[0], leader), *threads.stream(partial(_beside, leader, plan), rivals)]
-        ways = [best := reduce(_likelier, ways)]
+        ways = [best := _reconsidered(reduce(_likelier, ways))]
         if is_free and best.blur.trust < 1:  # A PSF in doubt is only ever used hedged.
             ways = [Way(best.blur, best.sample.under(_judge(best.sample, focus)), best.gain)]
     if is_free and not focus.is_sharp:
@@ -99,7 +99,7 @@ def raced(plan: Plan, observation: Observation, sample: Patch) -> tuple[Plan, Pa
         sample = sample if plain is bare else _final(_on_subject(bare, plan, observation, focus), focus)
     elif best.blur.proposer not in ("focus", "subject"):
         # The others ran on the leader's crops, and at its strength.
-        sample = sample if best.blur is finalists[0] else _solved(plan, observation, best.blur)
+        sample = sample if best.blur.psfs is finalists[0].psfs else _solved(plan, observation, best.blur)
         sample = _final(sample, focus if method == "blended" else None)
     return replace(plan.with_blur(best.blur), method=method), sample
 
@@ -128,8 +128,15 @@ def _likelier(first: Way, second: Way) -> Way:
     return second if rival > worth + _MARGIN * (1 + abs(worth)) else first
 
 
+def _reconsidered(way: Way) -> Way:
+    """A PSF in doubt, with the judge's evidence. A wrong path leaves rings to see, which a wrong lens's blur may not."""
+    if way.blur.trust == 1 or way.blur.proposer in ("gaussian", "disk", "corners"):
+        return way
+    return way._replace(blur=way.blur.given(_judge(way.sample, None).pooled(way.sample.judgements).odds))
+
+
 def _is_defocus(blur: Estimate) -> bool:
-    return is_round(middle(blur.psfs[0].kernel))
+    return blur.proposer != "roll" and is_round(middle(blur.psfs[0].kernel))
 
 
 def _plain(plan: Plan, observation: Observation) -> Patch:

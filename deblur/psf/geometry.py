@@ -14,6 +14,16 @@ def centroid(kernel: np.ndarray) -> np.ndarray:
     return np.array([line @ np.arange(line.size) / line.sum() - line.size // 2 for line in profiles(kernel)])
 
 
+def on_median(kernel: np.ndarray) -> np.ndarray:
+    """A 2-D kernel, moved by whole samples so that its geometric median lies at the centre."""
+    places, light = np.argwhere(kernel) - np.array(kernel.shape) // 2, kernel[kernel != 0]
+    median = centroid(kernel)
+    for _ in range(50):  # Weiszfeld's iteration, on distances that are smoothed by a sample
+        median = np.average(places, 0, light / np.hypot(np.hypot(*(places - median).T), 1))
+    offsets = np.rint(median).astype(int)
+    return trim(np.pad(kernel, [(max(0, -2 * each), max(0, 2 * each)) for each in offsets]))
+
+
 def spread(kernel: np.ndarray) -> float:
     """The root mean square distance of the light from its centre of mass."""
     variances = [np.cov(np.arange(line.size), aweights=line, ddof=0) for line in profiles(kernel)]
