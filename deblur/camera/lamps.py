@@ -23,7 +23,7 @@ _NIGHT, _FAINT = 0.05, 0.25  # In a picture whose median is under the first, a t
 _GROUND = 0.4  # A quarter of what is around a trail is darker than this share of it.
 _BRIGHT = 2.5  # the least that a lamp has on average. What is dimmer is a surface, and stays in the picture.
 _GLARE = 0.03  # a lamp's light from which a pixel is missing
-_EXCESS = 0.14  # of a trail, that the data may lack. Simulated lamps reach 0.11, and a white caption 0.2.
+_EXCESS = 0.12  # of a trail, that the data may lack. Under an estimated PSF lamps reach 0.1; captions pass 0.14.
 _WIDEST = 3  # of a trail, in PSFs
 _MARGIN = 8  # pixels of ground around it
 _STEPS = 200
@@ -75,7 +75,7 @@ def fit(whole: Problem, where: np.ndarray, white: float) -> Lamps | None:
             lit, tops = _lit(x.max(0), problem.operator.adjoint(where[part][:1].astype(x.dtype))[0], white)
             place = (part[0], *(slice(side.start, side.start + n) for side, n in zip(box, lit.shape, strict=True)))
             ground = np.percentile(data, 25, (1, 2), keepdims=True)  # It stays in the picture.
-            if _excess(problem.forward(points := (x - ground) * lit), data, white) > _EXCESS:
+            if _excess(problem.blur.forward(points := (x - ground) * lit), data, white) > _EXCESS:
                 continue
             np.maximum(layer[place], points, out=layer[place])
             peaks[first][box] |= tops[problem.blur.frame]

@@ -129,7 +129,7 @@ def _likelier(first: Way, second: Way) -> Way:
 
 
 def _reconsidered(way: Way) -> Way:
-    """A PSF in doubt, with the judge's evidence. A wrong path leaves rings to see, which a wrong lens's blur may not."""
+    """A PSF in doubt, with the judge's evidence. A wrong path leaves rings to see, which a wrong defocus may not."""
     if way.blur.trust == 1 or way.blur.proposer in ("gaussian", "disk", "corners"):
         return way
     return way._replace(blur=way.blur.given(_judge(way.sample, None).pooled(way.sample.judgements).odds))
