@@ -1,6 +1,6 @@
 """Fit what tells the kinds of picture apart, and depth from time:  python -m training.kinds PHOTOGRAPHS
 
-It writes deblur/camera/fitted.json, and takes about twenty minutes of a core. Every fifth example is held back.
+It writes deblur/camera/fitted.json, and takes about forty minutes of a core. Every fifth example is held back.
 """
 
 import argparse
@@ -22,17 +22,16 @@ from .simulator.instruments import SUBJECTS, measure, series
 from .simulator.sampling import choose, log_uniform
 from .simulator.specimens import STRUCTURES
 
-HIDDEN, STEPS, BATCH = 64, 8000, 512
+MEMBERS, HIDDEN, STEPS, BATCH = 4, 32, 8000, 512
 JITTER = 0.35  # of each feature's deviation: noise that is added in training, as real pictures are not simulated ones
-MORE = {
-    "photograph": 7,
-    "deep_sky": 1.5,
-    "print": 1.5,
-    "drawing": 0.5,
-    "pattern": 0.5,
-    "wall": 0.5,
-}  # times the examples
+# How many times the usual number of examples a subject has.
+MORE = {"photograph": 7, "sun": 2, "deep_sky": 1.5, "print": 1.5, "pattern": 1.5}
+MORE |= dict.fromkeys(("drawing", "wall", "galaxy"), 0.5)
 LONG = 0.2  # the share of shots with a long shake
+LARGE, FIRST_LARGE = (
+    0.15,
+    50_000,
+)  # so many more are large enough to be binned, as real ones are; the first one's number
 Rows = list[dict[str, float]]
 
 
@@ -44,7 +43,7 @@ def shot(photographs: Path, scene: str, number: int) -> np.ndarray:
     rng = np.random.default_rng([28, number])
     camera = Camera.plain(rng, 0.001, 0.03, curved=0.5) if rng.random() < 0.4 else None
     pictures = Photographs(photographs, held_back=number % 5 == 0)
-    side = _side(rng)
+    side = _side(rng, number)
     long = {"blur": choose(rng, {"shake": 2, "motion": 1}), "length": side * rng.uniform(0.05, 0.22)}
     blur = long if rng.random() < LONG else {}
     planes = simulate(pictures, [28, number], side, scene=scene, camera=camera, **blur).blurred.numpy()
@@ -65,7 +64,7 @@ def counted(planes: np.ndarray, number: int) -> np.ndarray:
 def measurement(subject: str, number: int) -> np.ndarray:
     """As people keep them: perhaps with several dyes, clipped, stretched or in 8 bits."""
     rng = np.random.default_rng([28, number])
-    size = (_side(rng),) * 2
+    size = (_side(rng, number),) * 2
     others = rng.choice(list(STRUCTURES), 2) if subject in STRUCTURES and rng.random() < 0.2 else []
     planes = np.concatenate([measure(each, [28, number, k], size).data for k, each in enumerate([subject, *others])])
     if subject not in STRUCTURES and rng.random() < 0.6:  # Stacking resamples every frame, and many are sharpened.
@@ -89,8 +88,8 @@ def stack(is_depth: bool, number: int) -> np.ndarray:
     )
 
 
-def _side(rng: Generator) -> int:
-    return int(log_uniform(rng, 64, 400))
+def _side(rng: Generator, number: int) -> int:
+    return int(log_uniform(rng, *(64, 400) if number % 10**5 < FIRST_LARGE else (400, 800)))
 
 
 def fitted(classes: dict[str, Rows], hidden: int) -> tuple[dict[str, list[float]], list[list[float]]]:
@@ -123,6 +122,14 @@ def fitted(classes: dict[str, Rows], hidden: int) -> tuple[dict[str, list[float]
     return dict(zip(used[0][0], inward, strict=True)), outward
 
 
+def ensemble(classes: dict[str, Rows]) -> tuple[dict[str, list[float]], list[list[float]]]:
+    """One perceptron whose logits are the mean of several fits', which differ most on what is unlike the examples."""
+    inward, outward = zip(*(fitted(classes, HIDDEN) for _ in range(MEMBERS)), strict=True)
+    shares = np.divide(outward, MEMBERS)
+    rows = np.column_stack([*shares[..., :-1], shares[..., -1].sum(0)])
+    return {name: [value for each in inward for value in each[name]] for name in inward[0]}, rows.round(3).tolist()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photographs", type=Path)
@@ -130,7 +137,8 @@ def main() -> None:
     options, kinds = parser.parse_args(), dict[str, Rows]()
     torch.manual_seed(0)
     for k, subject in enumerate([*SCENES, *SUBJECTS]):
-        numbers = range(10**5 * k, 10**5 * k + int(options.examples * MORE.get(subject, 1)))
+        count = int(options.examples * MORE.get(subject, 1))
+        numbers = [10**5 * k + n for n in (*range(count), *range(FIRST_LARGE, FIRST_LARGE + int(LARGE * count)))]
         name = SUBJECTS.get(subject, "print" if subject == "print" else "photo")
         examples = (
             counted(shot(options.photographs, subject, n), n) if subject in SCENES else measurement(subject, n)
@@ -140,7 +148,7 @@ def main() -> None:
     axes = {
         name: [depth.features(stack(name == "depth", n)) for n in range(options.examples)] for name in ("depth", "time")
     }
-    inward, outward = fitted(kinds, HIDDEN)
+    inward, outward = ensemble(kinds)
     odds = {name: round(deep - flat, 3) for name, (deep, flat) in fitted(axes, 0)[0].items()}
     weights: dict[str, Any] = {"depth": odds, "hidden": inward, "kinds": dict(zip(kinds, outward, strict=True))}
     Path(kind.__file__).with_name("fitted.json").write_text(json.dumps(weights).replace("], ", "],\n") + "\n")

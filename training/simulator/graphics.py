@@ -57,6 +57,25 @@ def drawing(rng: Generator, shape: Shape) -> np.ndarray:
 
 
 def pattern(rng: Generator, shape: Shape) -> np.ndarray:
+    """A texture that fills the frame: a natural one, or a regular one."""
+    return (_dead_leaves if rng.random() < 0.5 else _tiles)(rng, shape)
+
+
+def _dead_leaves(rng: Generator, shape: Shape) -> np.ndarray:
+    """Blades or pebbles that hide each other, like grass or gravel (Lee, Mumford and Huang 2001)."""
+    image = Image.new("RGB", (2 * shape[1], 2 * shape[0]), _colour(rng, 10, 90, 8))
+    pen, width, aspect = ImageDraw.Draw(image), log_uniform(rng, 3, 24), log_uniform(rng, 1, 12)
+    tint, spread, lean = rng.lognormal(0, 0.2, 3), rng.uniform(0.15, 0.5), rng.uniform(0, np.pi)
+    outline, scatter = np.exp(2j * np.pi * np.arange(7) / 7), log_uniform(rng, 0.5, 4)
+    for _ in range(int(2 * image.width * image.height / (width**2 * aspect))):
+        leaf = width / 2 * rng.lognormal(0, 0.35) * (aspect * outline.real + 1j * outline.imag)
+        leaf = leaf * np.exp(1j * rng.normal(lean, scatter)) + complex(*rng.uniform(0, image.size))
+        colour = (110 * tint * rng.lognormal(0, spread)).clip(0, 255).astype(int)
+        pen.polygon(leaf.view(float).tolist(), tuple(colour.tolist()))
+    return np.array(image.reduce(2))
+
+
+def _tiles(rng: Generator, shape: Shape) -> np.ndarray:
     """Tiles, bricks, dots or a mosaic, whose spectrum has gaps as a blur's does."""
     y, x = np.indices(2 * np.array(shape), "f4") / (2 * log_uniform(rng, 8, 60))
     angle = rng.choice([0, rng.uniform(0, np.pi)])

@@ -14,7 +14,7 @@ from .sampling import cloud, log_uniform
 from .specimens import STRUCTURES, specimen
 
 #: The kind of picture that each subject makes.
-SUBJECTS = dict.fromkeys(STRUCTURES, "fluorescence") | {"deep_sky": "deep-sky"}
+SUBJECTS = dict.fromkeys(STRUCTURES, "fluorescence") | dict.fromkeys(("deep_sky", "galaxy"), "deep-sky")
 SUBJECTS |= dict.fromkeys(("planet", "moon", "sun"), "planet")
 
 
@@ -37,9 +37,9 @@ def measure(subject: str, seed: int | Sequence[int], size: tuple[int, ...]) -> M
             light += rng.uniform(0, 3) * ndimage.gaussian_filter(light, rng.uniform(8, 25), axes=(1, 2))
         photons = log_uniform(rng, 15, 1e4)
     else:
-        psfs, is_deep = _telescope(rng, subject == "deep_sky"), subject == "deep_sky"
+        psfs = _telescope(rng, is_deep := SUBJECTS[subject] == "deep-sky")
         light = getattr(skies, subject)(rng, tuple(np.add(size, psfs[0].shape) - 1))
-        photons = log_uniform(rng, 50, 1e5) if is_deep else log_uniform(rng, 3e3, 1e6)
+        photons = log_uniform(rng, 50, 1e5) if is_deep else log_uniform(rng, 1e3, 1e6)
         if rng.random() < (0.8 if subject in ("moon", "sun") else 0.5):
             light, psfs = light[1:2], psfs[1:2]
     blurred = np.array([signal.fftconvolve(*pair, "valid") for pair in zip(light, psfs, strict=True)])

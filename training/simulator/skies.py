@@ -35,12 +35,23 @@ def deep_sky(rng: Generator, shape: Shape) -> np.ndarray:
     return light + _tint(rng, 0.3) * nebula * (rng.random() < 0.7) + _tint(rng, 0.2) * sky
 
 
+def galaxy(rng: Generator, shape: Shape) -> np.ndarray:
+    """A cut-out about one galaxy with a Sérsic profile, and a few fainter neighbours."""
+    light = log_uniform(rng, 0.01, 0.5) * np.ones((3, *shape))
+    for k in range(1 + rng.poisson(2)):
+        y, x = _places(rng, shape, rng.uniform(0.15, 0.5) if k else 0.03)
+        size = shape[0] * (log_uniform(rng, 0.005, 0.04) if k else log_uniform(rng, 0.02, 0.15))
+        body = np.exp(-((np.hypot(y / rng.uniform(0.25, 1), x) / size) ** rng.uniform(0.5, 1.5)))
+        light += _tint(rng, 0.2) * body * np.exp(rng.uniform(0, 0.3) * _fractal(rng, shape, 2)) * rng.random() ** k
+    return light
+
+
 def planet(rng: Generator, shape: Shape) -> np.ndarray:
     """A disk with belts or markings, a phase and a darkened limb, perhaps with rings."""
     (y, x), radius = _places(rng, shape, 0.1), shape[0] * log_uniform(rng, 0.06, 0.4)
     y, x = y / radius / rng.uniform(0.9, 1), x / radius
     z, phase = np.sqrt((1 - y**2 - x**2).clip(0)), rng.choice([0, rng.uniform(0, 2)])
-    lit = (z > 0) * (z * np.cos(phase) + x * np.sin(phase)).clip(0) ** rng.uniform(0.2, 0.9)
+    lit = (z > 0) * (z * np.cos(phase) + x * np.sin(phase)).clip(0) ** rng.uniform(0, 0.9)
     belts = np.interp(y + 0.02 * cloud(rng, shape, radius / 8), np.linspace(-1, 1, 30), rng.normal(size=30))
     marks = np.tanh(belts if rng.random() < 0.5 else _fractal(rng, shape, 1, 1))
     light = lit * (1 + rng.uniform(0.05, 0.3) * _tint(rng, 0.3) * marks)
@@ -68,7 +79,7 @@ def moon(rng: Generator, shape: Shape) -> np.ndarray:
 
 
 def sun(rng: Generator, shape: Shape) -> np.ndarray:
-    """Granules in white light or fibrils in Hα, with spots and plages."""
+    """Granules in white light or fibrils in Hα, with spots, mottled plages and dark filaments."""
     texture = cloud(rng, shape, log_uniform(rng, 0.8, 3))
     if rng.random() < 0.6:  # Noise that is smeared along a field of directions.
         angle, places = 1.5 * cloud(rng, shape, log_uniform(rng, 12, 40)), np.indices(shape)
@@ -77,9 +88,20 @@ def sun(rng: Generator, shape: Shape) -> np.ndarray:
             ndimage.map_coordinates(texture, places + k * step, order=1, mode="reflect") for k in range(-3, 4)
         )
     activity = _fractal(rng, shape, 2, 1)
-    light = np.exp(rng.uniform(0.04, 0.2) * (texture / np.std(texture) + rng.uniform(0, 0.7) * activity))
-    light *= np.interp(activity, [-3, -2.7, -2.2, -2.1, 2, 2.5], [0.2, 0.65, 0.7, 1, 1, rng.uniform(1, 1.6)])
-    return _tint(rng, 0.02) * 0.6 * light * _globe(rng, shape, 0.3)
+    light = np.exp(rng.uniform(0.04, 0.2) * (texture / np.std(texture) + rng.uniform(0, 1) * activity))
+    light *= np.interp(activity + rng.uniform(0, 1), [-3, -2.7, -2.2, -2.1], [0.2, 0.65, 0.7, 1])
+    light *= np.interp(activity + 0.3 * cloud(rng, shape, 1.5), [1.8, 3], [1, rng.uniform(1, 2.2)])
+    threads = np.exp(-((cloud(rng, shape, 20) / 0.06) ** 2)) * (cloud(rng, shape, 15) - 1).clip(0, 1)
+    light *= 1 - rng.uniform(0, 0.8) * threads
+    return _tint(rng, 0.02) * 0.6 * _foreshortened(rng, light) * _globe(rng, shape, rng.uniform(0.1, 0.6))
+
+
+def _foreshortened(rng: Generator, surface: np.ndarray) -> np.ndarray:
+    """As it looks away from the middle of the disk."""
+    angle = rng.uniform(0, np.pi)
+    outward = np.array([np.sin(angle), np.cos(angle)])
+    stretch = np.eye(2) + (1 / rng.uniform(0.6, 1) - 1) * np.outer(outward, outward)
+    return ndimage.affine_transform(surface, stretch, order=1, mode="reflect")
 
 
 def _globe(rng: Generator, shape: Shape, darkening: float) -> np.ndarray:
