@@ -63,6 +63,10 @@ class Candidate:
         """The share of a typical node's light that lies elsewhere than in the middle's PSF."""
         return float(abs(members(self.kernel) - middle(self.kernel)).sum((1, 2)).mean() / 2)
 
+    def outreaches(self, other: "Candidate") -> bool:
+        """Whether it is a sketch that is so much longer that their scores hardly compare."""
+        return self.proposer == "shake" and self.zoom > 1.5 * other.zoom
+
     def closer(self) -> "Candidate":
         """A free form at its finest zoom. A reduced view hides flaws, so scores compare only on the finest."""
         if (zoom := self.finest_zoom) > 0.8 * self.zoom:

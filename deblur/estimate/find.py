@@ -21,7 +21,7 @@ from .views import Tone
 
 _BUDGET, _IF_WRONG = 9, 20  # of work: for any picture, and more by the chance that the leader does no good
 _FINALISTS = 3  # for the judge
-_NEAR, _HOPELESS = 2.5, -7  # their least log-odds, below the leader and in all
+_NEAR, _HOPELESS, _ROLL = 2.5, -7, -1.5  # their least log-odds: below the leader, in all, and for a roll
 
 
 def find_blur(
@@ -99,21 +99,23 @@ def _of_picture(search: Search, found: Candidate, specs: list[str]) -> Estimate:
 
 
 def _finalists(search: Search, found: Candidate) -> list[Candidate]:
-    """The leader, and the best of each other proposer that is near it.
+    """The leader, and of those near it, the best of each other proposer and of the far longer sketches.
 
-    A field takes many times as long to try, so it must have won, or be a roll that leads. Subjects are tried apart.
+    A field takes many times as long to try, so it must have won, or be a likely roll that leads. Subjects are tried apart.
     """
     if search.is_sharp:
         return []
     whole = [each for each in search.candidates if each.part is None and each.kernel is not POINT]
     leaders = search.ranked(whole)[:1]
-    best, least = dict[str, Candidate](), max([_HOPELESS, *(search.score(each) - _NEAR for each in leaders)])
+    best, least = (
+        dict[tuple[str, bool], Candidate](),
+        max([_HOPELESS, *(search.score(each) - _NEAR for each in leaders)]),
+    )
     for each in *leaders, *search.ranked(search.evidence):
-        is_cheap = each.part is None and (
-            each is found or not each.varies or (each in leaders and each.proposer == "roll")
-        )
+        is_close_roll = each.proposer == "roll" and each in leaders and search.score(each) > _ROLL
+        is_cheap = each.part is None and (each is found or is_close_roll or not each.varies)
         if is_cheap and each.radius >= search.least_radius and search.score(each) > least:
-            best.setdefault(each.proposer, each)  # A coarse sketch is no rival to what was made of it.
+            best.setdefault((each.proposer, each.outreaches(leaders[0] if leaders else found)), each)
     return [found] if found in whole and not best else list(best.values())[:_FINALISTS]
 
 

@@ -21,7 +21,9 @@ def finished(search: Search) -> Candidate:
         return replace(found, tone=0) if search.tones[0] else found
     if search.model is None:
         starts = [each for each in search.ranked(search.candidates) if not each.measured and each.radius >= SLIGHT]
-        refined = list(threads.stream(partial(_refined, search), starts[:2]))
+        # A part of a very long path scores well on the fine view, which the whole path cannot be tested on.
+        longer = [each for each in starts[2:] if each.outreaches(found)]
+        refined = list(threads.stream(partial(_refined, search), starts[:2] + longer[:1]))
         # The score sees a kernel's fine errors less well than its likelihood does, so a refinement has a head start.
         start = 0 if found.spec or found.trails else _WORTH
         found = max([found, *search.ranked(refined)], key=lambda each: search.score(each) + start * (each in refined))

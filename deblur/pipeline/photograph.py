@@ -1,5 +1,6 @@
 """A photograph's plan: the judge that ends its method, and the race between the last few ways to restore it."""
 
+import math
 from dataclasses import replace
 from functools import partial, reduce
 from typing import NamedTuple
@@ -25,6 +26,7 @@ from .plan import Plan
 
 LITTLE = 0.25  # dB: an expected gain that is not worth a change
 _MARGIN = 0.1  # dB, by which a way must beat those before it, which are cheaper or likelier
+_EVEN = 1.0  # dB: an expected gain that says nothing of a PSF. Each dB more multiplies its odds by e
 _DIRECT_SIZE = 11  # pixels across the widest blur that the direct network takes at its own scale
 _WINDOW = 352  # pixels at its scale, of the sample around a subject
 
@@ -132,7 +134,7 @@ def _reconsidered(way: Way) -> Way:
     """A PSF in doubt, with the judge's evidence. A wrong path leaves rings to see, which a wrong defocus may not."""
     if way.blur.trust == 1 or way.blur.proposer in ("gaussian", "disk", "corners"):
         return way
-    return way._replace(blur=way.blur.given(_judge(way.sample, None).pooled(way.sample.judgements).odds))
+    return way._replace(blur=way.blur.given(math.exp(expected(way.sample.judgements)[0] - _EVEN)))
 
 
 def _is_defocus(blur: Estimate) -> bool:
