@@ -101,16 +101,14 @@ def _of_picture(search: Search, found: Candidate, specs: list[str]) -> Estimate:
 def _finalists(search: Search, found: Candidate) -> list[Candidate]:
     """The leader, and of those near it, the best of each other proposer and of the far longer sketches.
 
-    A field takes many times as long to try, so it must have won, or be a likely roll that leads. Subjects are tried apart.
+    A field takes many times as long to try, so it must have won, or be a likely roll. Subjects are tried apart.
     """
     if search.is_sharp:
         return []
     whole = [each for each in search.candidates if each.part is None and each.kernel is not POINT]
     leaders = search.ranked(whole)[:1]
-    best, least = (
-        dict[tuple[str, bool], Candidate](),
-        max([_HOPELESS, *(search.score(each) - _NEAR for each in leaders)]),
-    )
+    least = max([_HOPELESS, *(search.score(each) - _NEAR for each in leaders)])
+    best: dict[tuple[str, bool], Candidate] = {}
     for each in *leaders, *search.ranked(search.evidence):
         is_close_roll = each.proposer == "roll" and each in leaders and search.score(each) > _ROLL
         is_cheap = each.part is None and (each is found or is_close_roll or not each.varies)

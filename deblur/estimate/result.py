@@ -47,8 +47,9 @@ class Estimate:
         The edges of a blurred picture lie at the PSF's median, which a faint tail leaves far from its centre of mass.
         """
         (psf,) = self.psfs
-        is_free = isinstance(psf.kernel, np.ndarray) and not psf.spec
-        return replace(self, psfs=(replace(psf, kernel=on_median(psf.kernel)),)) if is_free else self
+        if psf.spec or not isinstance(psf.kernel, np.ndarray):
+            return self
+        return replace(self, psfs=(replace(psf, kernel=on_median(psf.kernel)),))
 
     def without_blur(self, sharp: float) -> "Estimate":
         """For a picture that no PSF helps, and that is sharp by this chance."""

@@ -68,7 +68,8 @@ def raced(plan: Plan, observation: Observation, sample: Patch) -> tuple[Plan, Pa
     assert blur is not None and blur.finalists is not None
     finalists = tuple(each for each in blur.finalists if each.subject is None)
     # The leader is mostly wanted, so another thread solves under it while this one finds the focus.
-    leading = threads.started(partial(_leading, plan, observation, *finalists[:1], sample=sample), bool(finalists))
+    first = finalists[0] if finalists else blur
+    leading = threads.started(partial(_leading, plan, observation, first, sample), bool(finalists))
     focus = _focus(plan, observation, plain := _plain(plan, observation) if blur.finalists or blur.blurred else sample)
     bare, unchanged = plain, blur.without_blur(float(focus.is_sharp and not blur.blurred))
     is_free = plan.settings.has_focus or not blur.is_steered
@@ -82,7 +83,7 @@ def raced(plan: Plan, observation: Observation, sample: Patch) -> tuple[Plan, Pa
         for each in () if focus.is_sharp else _of_subject(observation, plan.settings, focus.box):
             ways.append(Way(each, _final(_solved(plan, observation, each, focus=focus), focus)))
     elif finalists:
-        leader = leading() if finalists[0] is blur.finalists[0] else _leading(plan, observation, finalists[0])
+        leader = leading() if finalists[0] is first else _leading(plan, observation, finalists[0])
         plain = _unsolved(leader, plan)
         # A Gaussian that is too wide leaves no rings for the judge to see, so only the search can speak for one.
         rivals = [each for each in finalists[1:] if each.proposer != "gaussian"]

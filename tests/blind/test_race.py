@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import gain, observe
+from helpers import gain, likeness, observe
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import optimize
+from scipy import ndimage, optimize
 from skimage import data
 from skimage.registration import phase_cross_correlation
 
 import deblur
 from deblur import psf
 from deblur.estimate import Estimate, sharpening
+from deblur.estimate.candidate import Candidate
 from deblur.psf.geometry import centroid, on_median
 
 SCENE = (data.coffee()[60:240, 200:400] / 255) ** 2.2
@@ -52,6 +53,14 @@ def test_a_kernel_is_moved_whole_to_its_geometric_median(seed, rows, columns):
 
     assert moved.sum() == pytest.approx(1)
     assert min(map(cost, np.mgrid[-2:3, -2:3].reshape(2, -1).T / 4)) < optimize.minimize(cost, [0, 0]).fun + 0.05
+
+
+@given(st.integers(0, 99), st.floats(9, 20), st.sampled_from([2, 2**1.5]))
+def test_a_coarse_sketch_is_the_same_blur_at_its_finest_zoom(seed, length, zoom):
+    coarse = Candidate(ndimage.gaussian_filter(np.pad(psf.shake(length, seed), 3), 0.7), zoom)
+    fine = coarse.closer()
+    assert fine.zoom < zoom
+    assert likeness(fine.psf, coarse.psf) > 0.98
 
 
 def test_a_picture_lies_over_its_scene_under_a_registered_psf_with_a_faint_tail():
