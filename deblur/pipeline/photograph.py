@@ -26,7 +26,7 @@ from .plan import Plan
 
 LITTLE = 0.25  # dB: an expected gain that is not worth a change
 _MARGIN = 0.1  # dB, by which a way must beat those before it, which are cheaper or likelier
-_EVEN = 1.0  # dB: an expected gain that says nothing of a PSF. Each dB more multiplies its odds by e
+_EVEN = 1.0  # dB: a lead over the direct network that says nothing of a PSF. Each dB more multiplies its odds by e
 _DIRECT_SIZE = 11  # pixels across the widest blur that the direct network takes at its own scale
 _WINDOW = 352  # pixels at its scale, of the sample around a subject
 
@@ -78,6 +78,7 @@ def raced(plan: Plan, observation: Observation, sample: Patch) -> tuple[Plan, Pa
     if focus.is_sharp and not blur.blurred and not blur.is_steered:  # Defocus may be meant, but shake is not.
         finalists = tuple(each for each in finalists if not _is_defocus(each))
     ways: list[Way] = []
+    leads = None
     if focus.box and is_free and not (is_shaken or blur.is_steered):
         bare = plain = _on_subject(plain, plan, observation, focus)
         for each in () if focus.is_sharp else _of_subject(observation, plan.settings, focus.box):
@@ -87,12 +88,13 @@ def raced(plan: Plan, observation: Observation, sample: Patch) -> tuple[Plan, Pa
         plain = _unsolved(leader, plan)
         # A Gaussian that is too wide leaves no rings for the judge to see, so only the search can speak for one.
         rivals = [each for each in finalists[1:] if each.proposer != "gaussian"]
-        ways = [Way(finalists[0], leader), *threads.stream(partial(_beside, leader, plan), rivals)]
-        ways = [best := _reconsidered(reduce(_likelier, ways))]
-        if is_free and best.blur.trust < 1:  # A PSF in doubt is only ever used hedged.
-            ways = [Way(best.blur, best.sample.under(_judge(best.sample, focus)), best.gain)]
+        leads = reduce(_likelier, threads.stream(partial(_beside, leader, plan), rivals), Way(finalists[0], leader))
     if is_free and not focus.is_sharp:
         ways.insert(0, Way(replace(unchanged, reason=""), plain.under(_judge(plain, focus))))
+    if leads:
+        best = _reconsidered(leads, max([0, *(way.gain for way in ways)]))
+        is_hedged = is_free and best.blur.trust < 1  # A PSF in doubt is only ever used so.
+        ways.append(Way(best.blur, best.sample.under(_judge(best.sample, focus)), best.gain) if is_hedged else best)
     if not plan.settings.has_focus:
         ways += [_moving(plan, observation, each, focus) for each in blur.finalists if each.subject is not None]
     if not ways or (best := _best(ways)).gain < LITTLE:
@@ -131,11 +133,16 @@ def _likelier(first: Way, second: Way) -> Way:
     return second if rival > worth + _MARGIN * (1 + abs(worth)) else first
 
 
-def _reconsidered(way: Way) -> Way:
-    """A PSF in doubt, with the judge's evidence. A wrong path leaves rings to see, which a wrong defocus may not."""
+def _reconsidered(way: Way, direct: float) -> Way:
+    """A PSF in doubt, with the judge's evidence. A wrong path leaves rings to see, which a wrong defocus may not.
+
+    Any sharpening helps a soft picture, so only the lead over the `direct` network's gain speaks for this PSF. A want
+    of one counts in the race already.
+    """
     if way.blur.trust == 1 or way.blur.proposer in ("gaussian", "disk", "corners"):
         return way
-    return way._replace(blur=way.blur.given(math.exp(expected(way.sample.judgements)[0] - _EVEN)))
+    lead = expected(way.sample.judgements)[0] - direct
+    return way._replace(blur=way.blur.given(math.exp(max(0, lead - _EVEN))))
 
 
 def _is_defocus(blur: Estimate) -> bool:
