@@ -5,7 +5,7 @@ A perceptron with one hidden layer gives each kind's likelihood, and what the fi
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from typing import Any
 
@@ -21,12 +21,12 @@ _UNLIKE = 0.002  # the chance of a picture that is unlike all the simulated ones
 _SCALES = 1, 2, 4, 8, 16
 
 
-def kind_of(planes: np.ndarray, prior: Mapping[str, float]) -> str | None:
-    """The likeliest kind for (colours, rows, columns), with NaN for what is missing. None if it is tiny or flat."""
-    if min(planes.shape[1:]) < LEAST or not (seen := features(planes)):
+def kind_of(pictures: Iterable[np.ndarray], prior: Mapping[str, float]) -> str | None:
+    """The likeliest kind for some of (colours, rows, columns), with NaN for what is missing. None if tiny or flat."""
+    seen = (features(planes) for planes in pictures if min(planes.shape[1:]) >= LEAST)
+    if not (odds := [likelihoods(each, FITTED) for each in seen if each]):
         return None
-    odds = likelihoods(seen, FITTED)
-    return max(prior, key=lambda kind: prior[kind] * (odds[kind] + _UNLIKE))
+    return max(prior, key=lambda kind: prior[kind] * sum(each[kind] + _UNLIKE for each in odds))
 
 
 def likelihoods(seen: dict[str, float], fitted: dict[str, Any]) -> dict[str, float]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..camera import depth, kind
-from ..observation import KINDS, Axes, Observation, middle_of
+from ..observation import KINDS, Axes, Box, Observation, middle_of
 from ..settings import Settings
 from .patch import Patch
 
@@ -23,7 +23,7 @@ _PRIORS = {
 def kind_of(observation: Observation, is_sure: bool = True) -> str:
     """From the middle of its middle frame. What an instrument made is never a photograph, however it looks.
 
-    A stack is a microscope's, provided that its depth `is_sure`.
+    A stack is a microscope's, provided that its depth `is_sure`. One of its planes may show little, so three are read.
     """
     axes, mark = observation.axes, observation.mark
     if len(axes.size) not in (2, 3):
@@ -31,13 +31,17 @@ def kind_of(observation: Observation, is_sure: bool = True) -> str:
     if len(axes.size) == 3 or (axes.channels > 4 and mark != "sky"):
         mark = "microscope" if is_sure or mark == "microscope" else "counts"
     *planes, rows, columns = (slice(0, n) for n in axes.size)
-    box = *(middle_of(each, 1) for each in planes), middle_of(rows, kind.READ), middle_of(columns, kind.READ)
-    regions = (axes.region(channel, axes.frames // 2, box) for channel in range(min(axes.channels, 3)))
-    seen = np.concatenate([observation.read(region) for region in regions])
+    middles = {each.stop * k // 8 for each in planes for k in (3, 4, 5)}
+    depths: list[Box] = [(slice(z, z + 1),) for z in middles] or [()]
+
+    def picture(plane: Box) -> np.ndarray:
+        box = *plane, middle_of(rows, kind.READ), middle_of(columns, kind.READ)
+        regions = (axes.region(channel, axes.frames // 2, box) for channel in range(min(axes.channels, 3)))
+        seen = np.concatenate([observation.read(region) for region in regions])
+        return seen.reshape(-1, *seen.shape[-2:])
+
     prior = {name: odds[_MARKS.index(mark)] for name, odds in _PRIORS.items()}
-    found = kind.kind_of(seen.reshape(-1, *seen.shape[-2:]), prior) or (
-        "fluorescence" if mark == "microscope" else "photo"
-    )
+    found = kind.kind_of(map(picture, depths), prior) or ("fluorescence" if mark == "microscope" else "photo")
     return "other" if mark in ("sky", "microscope") and not KINDS[found].is_measurement else found
 
 
