@@ -38,7 +38,9 @@ class Lamps(NamedTuple):
 
 def trails(observed: np.ndarray, blur: Convolution, colours: int, white: float) -> np.ndarray | None:
     """The small, bright patches on a dark ground that may be lamps. They are sought in 2-D, under unknown borders."""
-    if observed.ndim != 3 or blur.boundary != "unknown" or (not blur.uniform and blur.psf.min() < 0):
+    if observed.ndim != 3 or blur.boundary != "unknown":
+        return None
+    if not blur.uniform and blur.psf.min() < -0.01 * blur.psf.max():  # Only one PSF can lose its negative lobes.
         return None
     found = np.zeros((len(observed) // colours, *observed.shape[1:]), bool)
     for marks, picture in zip(found, np.split(observed, len(found)), strict=True):
@@ -89,7 +91,7 @@ def fit(whole: Problem, where: np.ndarray, white: float) -> Lamps | None:
 
 def _positive(blur: Convolution) -> Convolution:
     """Without negative lobes. A camera's sharpening adds those, but only after the light has clipped."""
-    if blur.psf.min() >= 0:
+    if not blur.uniform or blur.psf.min() >= 0:
         return blur
     psf = blur.psf.clip(0)
     return Convolution(psf * (blur.psf.sum() / psf.sum()), blur.shape, blur.boundary, blur.extent)
